@@ -1,0 +1,161 @@
+"""The contracts of an encoding, of the adapters between encodings, and of their search."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.network import Networks
+from hybridneat.plugins.settings import Configurable
+from hybridneat.plugins.substrate import Substrate
+
+Genomes = dict[str, NDArray[Any]]
+"""A population's genes: named numeric arrays with a row an individual. Never changed in place."""
+
+Rows = NDArray[np.int64]
+
+
+def take(genomes: Genomes, rows: Any) -> Genomes:
+    """Return the individuals that an index array or a slice picks."""
+    return {name: array[rows] for name, array in genomes.items()}
+
+
+def join(*parts: Genomes) -> Genomes:
+    """Return the individuals of all parts. Shorter rows are padded with zeros."""
+    joined = {}
+    for name, first in parts[0].items():
+        arrays = [part[name] for part in parts]
+        width = tuple(map(max, zip(*(array.shape[1:] for array in arrays), strict=True)))
+        whole = joined[name] = np.zeros((sum(map(len, arrays)), *width), first.dtype)
+        start = 0
+        for array in arrays:
+            whole[start : start + len(array), *map(slice, array.shape[1:])] = array
+            start += len(array)
+    return joined
+
+
+def count(genomes: Genomes) -> int:
+    return len(next(iter(genomes.values())))
+
+
+class Matings(NamedTuple):
+    """Who the parents of each individual of the next generation are."""
+
+    mothers: Rows  # the fitter parent
+    fathers: Rows  # equal to the mother where there is one parent
+    mutable: NDArray[np.bool_]  # False for an elite, which must be an exact copy of its mother
+
+
+class Encoding(Configurable, ABC):
+    """How genomes are made, varied and compared, and how they become networks.
+
+    Selection and speciation are not its business: the same ones serve every encoding. It keeps no
+    state but its settings, which are declared as a Problem's are.
+
+    Attributes:
+        fixed_substrate: False if its networks grow their own topology.
+        bytes_per_link: memory for one individual, for each link of the substrate.
+        hooks: which of `run`'s `toolbox` and `reporters` its search uses.
+    """
+
+    fixed_substrate: ClassVar[bool] = True
+    bytes_per_link: ClassVar[int] = 4
+    hooks: ClassVar[tuple[str, ...]] = ()
+    _reserved = frozenset({"substrate"})
+
+    def __init__(self, substrate: Substrate, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.substrate = substrate
+
+    @abstractmethod
+    def create(self, size: int, rng: np.random.Generator) -> Genomes:
+        """Return `size` random genomes."""
+
+    @abstractmethod
+    def express(self, genomes: Genomes) -> Networks:
+        """Return their networks, usually as `self.substrate.networks(weights)`."""
+
+    @abstractmethod
+    def vary(self, genomes: Genomes, matings: Matings, rng: np.random.Generator) -> Genomes:
+        """Return a child of each mating, in new arrays: crossed over, and mutated if mutable."""
+
+    @abstractmethod
+    def distances(self, genomes: Genomes, rows: Rows, others: Genomes, other: int) -> NDArray[Any]:
+        """Return the distance from each of `genomes`' `rows` to row `other` of `others`."""
+
+    def near(
+        self, genomes: Genomes, rows: Rows, others: Genomes, other: int, threshold: float
+    ) -> NDArray[np.bool_]:
+        """Return which distances are below the threshold. Override it to stop summing early."""
+        return self.distances(genomes, rows, others, other) < threshold
+
+    def adopt(self, population: Any) -> Genomes:
+        """Return a user's starting population as genomes. Raises SettingError."""
+        if not isinstance(population, dict) or not all(
+            isinstance(array, np.ndarray) for array in population.values()
+        ):
+            raise SettingError(f"{type(self).__name__} starts only from its own arrays, by name.")
+        return {name: array.copy() for name, array in population.items()}
+
+    def graph(self, genome: Genomes) -> Any:
+        """Return one genome as a networkx.DiGraph for drawing, or None if it is no graph."""
+        return None
+
+    def search(self, context: "SearchContext") -> "Search | None":
+        """Return a search of its own, or None for the speciated one that all encodings share."""
+        return None
+
+
+class Adapter(Protocol):
+    """Turns one encoding's population into another's, keeping every network where it can."""
+
+    def __call__(
+        self, genomes: Genomes, source: Encoding, target: Encoding, rng: np.random.Generator, /
+    ) -> Genomes: ...
+
+
+class Fitness(NamedTuple):
+    """A generation's scores, and the logarithms of their selection weights (None: by rank)."""
+
+    scores: NDArray[np.float64]
+    log_weights: NDArray[np.float64] | None = None
+
+
+class SearchContext(NamedTuple):
+    """What a search starts from: a new phase, or a checkpoint."""
+
+    genomes: Genomes  # the population that is scored next
+    memory: Mapping[str, NDArray[Any]]  # what `Search.memory` gave, or nothing in a new phase
+    breeding: Any  # the run's hybridneat.encodings.breeding.Breeding
+    seed: int
+    generation: int  # the one that is scored next
+    hooks: Mapping[str, Any]  # the caller's `toolbox` and `reporters`, if any
+
+
+class Search(ABC):
+    """Carries a population from one generation to the next.
+
+    Attributes:
+        genomes: the population that is scored next.
+    """
+
+    genomes: Genomes
+
+    def species_count(self) -> int:
+        """Return the number of species among `genomes`."""
+        return 1
+
+    @abstractmethod
+    def step(self, evaluate: Callable[[Genomes], Fitness], generation: int) -> None:
+        """Call `evaluate` once, on `genomes`, then replace them with their offspring."""
+
+    @abstractmethod
+    def memory(self) -> dict[str, NDArray[Any]]:
+        """Return all else that a resumed run needs, in arrays that later steps leave alone."""
+
+    @abstractmethod
+    def forget_scores(self) -> None:
+        """Drop whatever depends on past scores: the goal has changed."""

@@ -1,0 +1,213 @@
+"""A number type for kernels that holds WIDTH float32 values and computes on all at once.
+
+Arithmetic on lanes reads like scalar code and always becomes vector instructions, whatever numba's
+loop vectoriser would have made of it. A lane's result never depends on its neighbours. Plain
+numbers mix with lanes, and a comparison gives 1 where it holds and 0 elsewhere.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typeconv import Conversion
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    lower_cast,
+    models,
+    register_model,
+    type_callable,
+)
+
+WIDTH = 16
+Lanes: TypeAlias = Any
+"""Annotates a value that has this module's type once compiled."""
+
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+_ZEROS = ir.Constant(_FLOATS, [0.0] * WIDTH)
+_FUSED = ("contract",)
+
+
+class _LanesType(types.Type):
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if isinstance(other, types.Number) else None
+
+
+_LANES = _LanesType("lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+@lower_cast(types.Number, _LanesType)
+def _broadcast(context: Any, builder: Any, source: Any, _: Any, value: Any) -> Any:
+    number = context.cast(builder, value, source, types.float32)
+    first = builder.insert_element(_ZEROS, number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.Constant(_INTEGERS, [0] * WIDTH))
+
+
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda context, builder, signature, values: emit(builder, *values)
+
+
+def _binary_operator(functions: list[Any], emit: Callable[..., Any]) -> None:
+    def result(left: Any, right: Any) -> Any:
+        numeric = all(isinstance(side, _LanesType | types.Number) for side in (left, right))
+        return _LANES(_LANES, _LANES) if numeric and _LANES in (left, right) else None
+
+    for function in functions:
+        type_callable(function)(lambda context: result)
+        lower_builtin(function, _LanesType, _LanesType)(_lowering(emit))
+
+
+def _unary_operator(function: Any, emit: Callable[..., Any]) -> None:
+    type_callable(function)(lambda context: lambda value: _LANES if value == _LANES else None)
+    lower_builtin(function, _LanesType)(_lowering(emit))
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(symbol, a, b), _FLOATS)
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        signature = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
+        name_with_type = f"llvm.{name}.v{WIDTH}f32"
+        function = cgutils.get_or_insert_function(builder.module, signature, name_with_type)
+        return builder.call(function, values)
+
+    return emit
+
+
+_binary_operator([operator.add, operator.iadd], lambda ir_, a, b: ir_.fadd(a, b, flags=_FUSED))
+_binary_operator([operator.sub, operator.isub], lambda ir_, a, b: ir_.fsub(a, b, flags=_FUSED))
+_binary_operator([operator.mul, operator.imul], lambda ir_, a, b: ir_.fmul(a, b, flags=_FUSED))
+_binary_operator([operator.truediv], lambda ir_, a, b: ir_.fdiv(a, b))
+_binary_operator([operator.lt], _comparison("<"))
+_binary_operator([operator.gt], _comparison(">"))
+_unary_operator(operator.neg, lambda ir_, a: ir_.fneg(a))
+_unary_operator(abs, _llvm("fabs"))
+
+
+def _unary(emit: Callable[..., Any], result: Any = _LANES) -> Any:
+    return intrinsic(lambda _, value: (result(_LANES), _lowering(emit)))
+
+
+def _binary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda _, left, right: (_LANES(_LANES, _LANES), _lowering(emit)))
+
+
+def _is_set(builder: Any, mask: Any) -> Any:
+    return builder.fcmp_unordered("!=", mask, _ZEROS)
+
+
+def _any_set(builder: Any, mask: Any) -> Any:
+    bits = builder.bitcast(_is_set(builder, mask), ir.IntType(WIDTH))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+def _power_of_two(builder: Any, exponent: Any) -> Any:
+    biased = builder.add(builder.fptosi(exponent, _INTEGERS), ir.Constant(_INTEGERS, [127] * WIDTH))
+    return builder.bitcast(builder.shl(biased, ir.Constant(_INTEGERS, [23] * WIDTH)), _FLOATS)
+
+
+def _negated_if_odd(builder: Any, value: Any, whole: Any) -> Any:
+    sign = builder.shl(builder.fptosi(whole, _INTEGERS), ir.Constant(_INTEGERS, [31] * WIDTH))
+    return builder.bitcast(builder.xor(builder.bitcast(value, _INTEGERS), sign), _FLOATS)
+
+
+spread = _unary(lambda builder, value: value)
+"""spread(number): the same number in every lane."""
+sqrt = _unary(_llvm("sqrt"))
+nearest_whole = _unary(_llvm("rint"))
+power_of_two = _unary(_power_of_two)
+"""power_of_two(n): 2**n, for whole n from -126 to 127."""
+negated_if_odd = _binary(_negated_if_odd)
+"""negated_if_odd(value, n): value * (-1)**n, for whole n below 2**31."""
+any_lane = _unary(_any_set, types.boolean)
+at_most = _binary(lambda ir_, a, limit: ir_.select(ir_.fcmp_ordered("<", limit, a), limit, a))
+"""at_most(value, limit): the smaller. A NaN value stays NaN, as in `at_least`."""
+at_least = _binary(lambda ir_, a, limit: ir_.select(ir_.fcmp_ordered(">", limit, a), limit, a))
+
+
+@intrinsic
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Return `chosen` in the lanes where `mask` is not 0, and `otherwise` in the rest."""
+    lowering = _lowering(lambda ir_, mask, a, b: ir_.select(_is_set(ir_, mask), a, b))
+    return _LANES(_LANES, _LANES, _LANES), lowering
+
+
+@intrinsic
+def from_bits(_: Any, bits: Any) -> Any:
+    """Return 1 or 0 in each lane, from the WIDTH bits of a uint16."""
+    flags = ir.VectorType(ir.IntType(1), WIDTH)
+    lowering = _lowering(lambda ir_, bits: ir_.uitofp(ir_.bitcast(bits, flags), _FLOATS))
+    return _LANES(types.uint16), lowering
+
+
+@intrinsic
+def sum_lanes(_: Any, value: Any) -> Any:
+    """Return the sum of the lanes, added pairwise."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        step = WIDTH // 2
+        while step:
+            partners = ir.Constant(_INTEGERS, [lane ^ step for lane in range(WIDTH)])
+            value = builder.fadd(value, builder.shuffle_vector(value, value, partners))
+            step //= 2
+        return builder.extract_element(value, cgutils.int32_t(0))
+
+    return types.float32(_LANES), _lowering(emit)
+
+
+@intrinsic
+def call_on_lanes(_: Any, address: Any, value: Any) -> Any:
+    """Apply the C function `double f(double)` at `address` to each lane in turn."""
+
+    def emit(builder: Any, address: Any, value: Any) -> Any:
+        double = ir.DoubleType()
+        function = builder.inttoptr(address, ir.FunctionType(double, [double]).as_pointer())
+        for lane in map(cgutils.int32_t, range(WIDTH)):
+            result = builder.call(
+                function, [builder.fpext(builder.extract_element(value, lane), double)]
+            )
+            value = builder.insert_element(value, builder.fptrunc(result, ir.FloatType()), lane)
+        return value
+
+    return _LANES(types.int64, _LANES), _lowering(emit)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.gep(builder.bitcast(data, _FLOATS.as_pointer()), [values[1]])
+
+
+def _holds_lanes(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    """Return row `row` of a contiguous float32 array, seen as rows of WIDTH. No bounds check."""
+
+    def lowering(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, values), align=4)
+
+    return (_LANES(array, types.intp), lowering) if _holds_lanes(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """Write the row that `load` reads."""
+
+    def lowering(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _pointer(context, builder, signature, values), align=4)
+
+    return (types.void(array, types.intp, _LANES), lowering) if _holds_lanes(array) else None

@@ -1,0 +1,146 @@
+"""Typed settings: how a plugin declares them, and how they are checked."""
+
+import inspect
+import typing
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+
+from hybridneat.plugins.errors import SettingError, unknown
+
+REQUIRED = inspect.Parameter.empty
+_VALIDATION = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+
+
+def setting(default: Any, description: str = "", **limits: Any) -> Any:
+    """Declare a setting's default, help text and limits (pydantic's `ge`, `gt`, `le`, `lt`)."""
+    return Field(default, description=description, **limits)
+
+
+class Declaration(NamedTuple):
+    """One setting of a plugin."""
+
+    name: str
+    default: Any
+    description: str
+    validator: TypeAdapter[Any]
+
+    def check(self, value: Any) -> Any:
+        """Return `value` as the declared type, or raise SettingError."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        try:
+            checked = self.validator.validate_python((value,))[0]
+        except ValidationError as error:
+            reasons = dict.fromkeys(
+                problem["msg"].removeprefix("Value error, ") for problem in error.errors()
+            )
+            reason = ", or ".join(text[0].lower() + text[1:] for text in reasons)
+            raise SettingError(f"{self.name} = {value!r:.80} is not valid: {reason}.") from None
+        if isinstance(value, bool) and not isinstance(checked, bool):
+            raise SettingError(f"{self.name} = {value!r} is not valid: give a number.")
+        return checked
+
+
+def declare(name: str, annotation: Any, default: Any) -> Declaration:
+    """Describe a setting from its type and its default, which may come from `setting`."""
+    description = ""
+    if isinstance(default, FieldInfo):
+        description = default.description or ""
+        annotation = Annotated[annotation, *default.metadata, None]
+        default = REQUIRED if default.is_required() else default.get_default()
+    # Inside a tuple type, the configuration is accepted whatever the annotation is.
+    validator = TypeAdapter(tuple[annotation], config=_VALIDATION)
+    return Declaration(name, default, description, validator)
+
+
+@cache
+def _attributes(cls: type["Configurable"]) -> dict[str, Declaration]:
+    return {
+        name: declare(name, hint, getattr(cls, name, REQUIRED))
+        for name, hint in typing.get_type_hints(cls, include_extras=True).items()
+        if not (name.startswith("_") or name in cls._reserved)
+        and ClassVar not in (hint, typing.get_origin(hint))
+    }
+
+
+@cache
+def _parameters(cls: type["Configurable"]) -> dict[str, Declaration]:
+    hints = typing.get_type_hints(cls.__init__, include_extras=True)
+    return {
+        name: declare(name, hints.get(name, Any), parameter.default)
+        for name, parameter in list(inspect.signature(cls.__init__).parameters.items())[1:]
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        and name not in cls._reserved
+    }
+
+
+def checked(declared: Mapping[str, Declaration], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a valid value for every declared setting, or raise SettingError."""
+    for name in given.keys() - declared.keys():
+        raise unknown("setting", name, declared)
+    for name, declaration in declared.items():
+        if name not in given and declaration.default is REQUIRED:
+            raise SettingError(f"The setting {name!r} has no default: give it a value.")
+    return {
+        name: declaration.check(given[name]) if name in given else declaration.default
+        for name, declaration in declared.items()
+    }
+
+
+class Configurable:
+    """A plugin with settings: its annotated class attributes, or the parameters of its `__init__`.
+
+    >>> class Maze(Configurable):
+    ...     width: int = setting(9, "Cells along one side.", ge=3)
+    >>> Maze(width="11").width
+    11
+    """
+
+    _reserved: ClassVar[frozenset[str]] = frozenset()
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        vars(self)["_arguments"] = args, kwargs
+        return self
+
+    def __init__(self, **settings: Any) -> None:
+        own = _parameters(type(self))
+        declared = {
+            name: declaration
+            for name, declaration in _attributes(type(self)).items()
+            if name in settings or not (name in own or name in vars(self))
+        }
+        vars(self).update(checked(declared, settings))
+
+    @classmethod
+    def declared(cls) -> dict[str, Declaration]:
+        """Return the settings that the constructor takes, by name."""
+        parameters = inspect.signature(cls.__init__).parameters.values()
+        open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+        return {**(_attributes(cls) if open_ended else {}), **_parameters(cls)}
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any], *leading: Any) -> Self:
+        """Check the settings, then construct. This also covers a plugin's own `__init__`."""
+        return cls(*leading, **checked(cls.declared(), settings))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The value of every setting."""
+        args, kwargs = self._arguments
+        passed = inspect.signature(self.__init__).bind_partial(*args, **kwargs).arguments
+        own = _parameters(type(self))
+        return {
+            name: passed.get(name, declaration.default) if name in own else getattr(self, name)
+            for name, declaration in self.declared().items()
+        }
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
+        return f"{type(self).__name__}({listed})"
