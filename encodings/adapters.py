@@ -1,0 +1,117 @@
+"""Moving a population from one encoding to another, in a run or between your own pipelines.
+
+Every adapter keeps every network exactly.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import neat
+
+from hybridneat.encodings.cppn.config import neat_name
+from hybridneat.encodings.cppn.encoding import CPPNEncoding
+from hybridneat.encodings.cppn.genome import as_genomes
+from hybridneat.encodings.cppn.grown import NEATEncoding
+from hybridneat.encodings.cppn.pipeline import express_all
+from hybridneat.encodings.direct.encoding import DirectEncoding
+from hybridneat.encodings.direct.individual import Individual
+from hybridneat.encodings.hybrid import TwoPartEncoding
+from hybridneat.plugins.encoding import Encoding, Genomes
+from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.registry import register
+from hybridneat.plugins.substrate import Substrate
+
+Kind = TypeVar("Kind", bound=Encoding)
+
+
+def _expect(encoding: Encoding, kind: type[Kind], adapter: str) -> Kind:
+    if not isinstance(encoding, kind):
+        raise SettingError(
+            f"The adapter {adapter!r} needs {kind.__name__} where it meets "
+            f"{type(encoding).__name__}. `hybridneat list` shows the adapters."
+        )
+    return encoding
+
+
+def to_direct(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) -> Genomes:
+    """Any encoding's weights become direct genes."""
+    _expect(target, DirectEncoding, "to-direct")
+    return {"weights": source.express(genomes).weights.copy()}
+
+
+def to_neat(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) -> Genomes:
+    """Any encoding's networks become NEAT genomes, which can then grow."""
+    return _expect(target, NEATEncoding, "to-neat").from_weights(source.express(genomes).weights)
+
+
+def to_hybrid(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) -> Genomes:
+    """CPPNs gain a direct part that, at first, changes nothing."""
+    if isinstance(_expect(source, CPPNEncoding, "to-hybrid"), TwoPartEncoding):
+        raise SettingError("'to-hybrid' would drop the direct part: use 'keep' or 'to-direct'.")
+    return _expect(target, TwoPartEncoding, "to-hybrid").extend(genomes)
+
+
+def keep(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) -> Genomes:
+    """The genomes stay as they are, for a phase that only changes settings."""
+    if type(source) is not type(target):
+        raise SettingError("The adapter 'keep' needs the same encoding on both sides.")
+    return genomes
+
+
+def to_deap(
+    population: Any,
+    substrate: Substrate,
+    individual: Callable[[Any], Any] = Individual,
+    *,
+    config: Any = None,
+    **settings: Any,
+) -> list[Any]:
+    """Return a DEAP individual, with no fitness yet, for each CPPN of a neat-python population.
+
+    `individual` is our class or one from `deap.creator`. The rest is as in `express_all`.
+    """
+    weights = express_all(population, substrate, config, **settings).weights
+    return [individual(row if individual is Individual else row.tolist()) for row in weights]
+
+
+def to_neat_genomes(
+    individuals: Iterable[Any], substrate: Substrate, config: neat.Config
+) -> dict[int, Any]:
+    """Return a genome of the config's own type for each individual's flat weights, by key.
+
+    The config needs the substrate's inputs, plus a last one for a bias neuron, and its outputs. It
+    gains the substrate's functions as activations.
+    """
+    encoding, settings = NEATEncoding(substrate), config.genome_config
+    genes = encoding.from_weights(DirectEncoding(substrate).adopt(individuals)["weights"])
+    needed = genes["sizes"][0].item()[2:]
+    if (settings.num_inputs, settings.num_outputs) != needed:
+        raise SettingError("The config needs num_inputs = {} and num_outputs = {}.".format(*needed))
+    for name in (substrate.activation, substrate.output_activation):
+        settings.add_activation(neat_name(name), register.function.get(name))
+    genomes = as_genomes(genes, first_key=1)
+    if not issubclass(config.genome_type, neat.DefaultGenome):
+        return genomes
+    settings.node_indexer = None  # it restarts above the keys of the first genome that grows
+    return {key: _default_genome(genome, config) for key, genome in genomes.items()}
+
+
+def _default_genome(genome: Any, config: neat.Config) -> Any:
+    settings, stock = config.genome_config, config.genome_type(genome.key)
+    for key, node in genome.nodes.items():
+        stock.nodes[key] = settings.node_gene_type(key)
+        vars(stock.nodes[key]).update(node._asdict(), time_constant=1.0)
+    for key, link in genome.connections.items():
+        stock.connections[key] = settings.connection_gene_type(key, link.innovation)
+        vars(stock.connections[key]).update(link._asdict())
+    return stock
+
+
+def to_neat_population(
+    individuals: Iterable[Any], substrate: Substrate, config: neat.Config
+) -> neat.Population:
+    """Return a neat.Population, ready to run, of the genomes that `to_neat_genomes` gives."""
+    genomes = to_neat_genomes(individuals, substrate, config)
+    species = config.species_set_type(config.species_set_config, neat.reporting.ReporterSet())
+    species.speciate(config, genomes, 0)
+    return neat.Population(config, (genomes, species, 0))

@@ -1,0 +1,28 @@
+"""The named algorithms. All keep the papers' defaults. The colours are Okabe and Ito's."""
+
+from hybridneat.plugins.algorithm import Algorithm, Phase
+
+_INDIRECT = Phase("cppn", name="hyperneat")
+
+HYPERNEAT = Algorithm([_INDIRECT], description="CPPNs draw the weights.", colour="#0072B2")
+FT_NEAT = Algorithm(
+    [Phase("direct", name="ft-neat")], description="One gene a weight.", colour="#E69F00"
+)
+NEAT = Algorithm([Phase("neat")], description="Networks grow their own topology.", colour="#56B4E9")
+HYBRID = Algorithm(
+    [_INDIRECT, Phase("direct", "to-direct", name="ft-neat")],
+    description="HyperNEAT, then FT-NEAT from the switch on.",
+    colour="#009E73",
+)
+OFFSET_HYBRID = Algorithm(
+    [_INDIRECT, Phase("offset", "to-hybrid")],
+    defaults={"switch": 0},
+    description="A CPPN and an offset a link, from the start or from the switch.",
+    colour="#CC79A7",
+)
+CHOOSE_ONE_HYBRID = Algorithm(
+    [_INDIRECT, Phase("choose-one", "to-hybrid")],
+    defaults={"switch": 0},
+    description="A bit a link chooses the CPPN or a direct gene, from the start or the switch.",
+    colour="#D55E00",
+)

@@ -1,0 +1,101 @@
+"""HyperNEAT's encoding: a CPPN draws the weights as a pattern over the substrate's geometry."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hybridneat.encodings.cppn.config import GenomeConfig
+from hybridneat.encodings.cppn.expression import Painter
+from hybridneat.encodings.cppn.graph import CPPNGenes, cppn_config
+from hybridneat.encodings.cppn.layout import OLD, assemble, blank_links, blank_nodes, function_code
+from hybridneat.encodings.cppn.search import PopulationSearch
+from hybridneat.encodings.cppn.stock import genes_of
+from hybridneat.plugins.encoding import Genomes, Search, SearchContext
+from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.network import Networks
+from hybridneat.plugins.settings import setting
+from hybridneat.plugins.substrate import Substrate
+
+_AXES = "xyz"
+
+
+class CPPNEncoding(CPPNGenes):
+    """A CPPN gives each link's weight from the coordinates of its ends (HyperNEAT)."""
+
+    hooks: ClassVar[tuple[str, ...]] = ("reporters",)
+    cppn_bias: float = setting(0.3, "The value of a CPPN's bias input.", ge=-1e6, le=1e6)
+    cppn_differences: bool = setting(False, "Also feed CPPNs the coordinates' differences.")
+    leo: bool = setting(False, "Give CPPNs outputs that decide whether each link is expressed.")
+    leo_seed: str = setting(
+        "", "Axes, such as 'x', along which LEO first favours short links.", pattern="^x?y?z?$"
+    )
+
+    def __init__(self, substrate: Substrate, **settings: Any) -> None:
+        super().__init__(substrate, **settings)
+        if self.leo_seed and not self.leo:
+            raise SettingError("leo_seed has no effect without LEO: also set leo = true.")
+        if set(self.leo_seed) - set(_AXES[: substrate.dimensions]):
+            axes = _AXES[: substrate.dimensions]
+            raise SettingError(f"leo_seed = {self.leo_seed!r}: the substrate's axes are {axes!r}.")
+
+    @cached_property
+    def painter(self) -> Painter:
+        return Painter(
+            self.substrate,
+            bias=self.cppn_bias,
+            limit=self.weight_limit,
+            differences=self.cppn_differences,
+            leo=self.leo,
+        )
+
+    def _configure(self) -> GenomeConfig:
+        return cppn_config(vars(self), self.painter.inputs, self.painter.outputs)
+
+    def create(self, size: int, rng: np.random.Generator) -> Genomes:
+        genomes = self.config.create(size, rng)
+        return self._seed_locality(genomes) if self.leo_seed else genomes
+
+    def _seed_locality(self, genomes: Genomes) -> Genomes:
+        """Make LEO start as a Gaussian of each axis's difference (Verbancsics and Stanley 2011).
+
+        With one axis, links are expressed where that Gaussian is above a half.
+        """
+        size, inputs, outputs = len(genomes["sizes"]), self.painter.inputs, self.painter.outputs
+        first_leo, first_hidden = inputs + self.painter.patterns, inputs + outputs
+        nodes = blank_nodes(size, inputs, outputs + len(self.leo_seed))
+        nodes[:, :first_hidden] = genomes["nodes"]
+        nodes["function"][:, first_hidden:] = function_code("gaussian")
+        nodes["bias"][:, first_leo:first_hidden] = 0.5 - len(self.leo_seed)
+        seeded = []
+        for node, axis in enumerate(map(_AXES.index, self.leo_seed), first_hidden):
+            seeded += [(axis, node, 1), (self.substrate.dimensions + axis, node, -1)]
+            seeded += [(node, output, 1) for output in range(first_leo, first_hidden)]
+        sources, targets, weights = np.transpose(seeded)
+        links = np.hstack([genomes["links"], blank_links(size, sources, targets)])
+        of_leo = links["target"] >= first_leo
+        # As young links they would all mutate at once, and the seed would not last a generation.
+        links["weight"][of_leo], links["age"][of_leo] = 0, OLD
+        links["weight"][:, -len(weights) :] = weights
+        return assemble(nodes, links, inputs, outputs)
+
+    def adopt(self, population: Any) -> Genomes:
+        """Take a neat-python population of CPPNGenome or DefaultGenome."""
+        genomes = genes_of(population)
+        self.painter.check(genomes)
+        return genomes
+
+    def express(self, genomes: Genomes) -> Networks:
+        return self.substrate.networks(self.painter.weights(genomes))
+
+    def _labels(self) -> tuple[Sequence[str], Sequence[str]]:
+        axes = _AXES[: self.substrate.dimensions]
+        forms = ["{}1", "{}2", "Δ{}"][: 2 + self.cppn_differences]
+        patterns = range(1, self.painter.patterns + 1) if self.painter.patterns > 1 else [""]
+        kinds = ["weight", "LEO"][: 1 + self.leo]
+        inputs = [form.format(axis) for form in forms for axis in axes]
+        return [*inputs, "bias"], [f"{kind} {n}".strip() for kind in kinds for n in patterns]
+
+    def search(self, context: SearchContext) -> Search | None:
+        return PopulationSearch(self, context)

@@ -1,0 +1,137 @@
+"""What the encodings with graph genomes share: HyperNEAT's CPPNs and NEAT's own networks."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, BeforeValidator
+
+from hybridneat.encodings.cppn.config import GenomeConfig, Start, neat_name
+from hybridneat.encodings.cppn.layout import Attribute, Compatibility, Rules, function_name
+from hybridneat.encodings.weighted import WeightedEncoding
+from hybridneat.plugins.encoding import Genomes, Matings, Rows
+from hybridneat.plugins.functions import opcodes
+from hybridneat.plugins.registry import register
+from hybridneat.plugins.settings import checked, declare, setting
+
+
+def _usable(name: str) -> str:
+    opcodes([register.function.get(name)])
+    return name
+
+
+FunctionName = Annotated[str, AfterValidator(_usable)]
+FunctionNames = Annotated[
+    tuple[FunctionName, ...],
+    BeforeValidator(lambda given: given.replace(",", " ").split() if type(given) is str else given),
+]
+
+
+class GraphGenes(WeightedEncoding):
+    """An encoding whose genomes are graphs that grow."""
+
+    add_node_probability: float = setting(0.03, "That an offspring gains a node.", ge=0, le=1)
+    add_link_probability: float = setting(0.05, "That an offspring gains a link.", ge=0, le=1)
+    unmatched_coefficient: float = setting(2.0, "The distance for each unmatched link.", ge=0)
+
+    @abstractmethod
+    def _configure(self) -> GenomeConfig: ...
+
+    @cached_property
+    def config(self) -> GenomeConfig:
+        """Its `genome_config`, for neat-python."""
+        return self._configure()
+
+    def create(self, size: int, rng: np.random.Generator) -> Genomes:
+        return self.config.create(size, rng)
+
+    def vary(self, genomes: Genomes, matings: Matings, rng: np.random.Generator) -> Genomes:
+        return self.config.vary(genomes, matings, int(rng.integers(2**63)))
+
+    def distances(self, genomes: Genomes, rows: Rows, others: Genomes, other: int) -> NDArray[Any]:
+        return self.config.distances(genomes, rows, others, other)
+
+    def near(
+        self, genomes: Genomes, rows: Rows, others: Genomes, other: int, threshold: float
+    ) -> NDArray[np.bool_]:
+        return self.config.near(genomes, rows, others, other, threshold)
+
+    def _labels(self) -> tuple[Sequence[str], Sequence[str]]:
+        """Name the inputs and the outputs."""
+        return (), ()
+
+    def graph(self, genome: Genomes) -> Any:
+        import networkx as nx
+
+        nodes, links, inputs, outputs = genome["sizes"][0].item()
+        input_names, output_names = (dict(enumerate(names)) for names in self._labels())
+        graph = nx.DiGraph()
+        for place, code in enumerate(genome["nodes"]["function"][0, :nodes].tolist()):
+            if place < inputs:
+                graph.add_node(place, role="input", label=input_names.get(place, ""))
+            elif place < inputs + outputs:
+                graph.add_node(place, role="output", label=output_names.get(place - inputs, ""))
+            else:
+                graph.add_node(place, role="hidden", label=function_name(code))
+        for _, source, target, weight, _, enabled in genome["links"][0, :links].tolist():
+            if enabled:
+                graph.add_edge(source, target, weight=weight)
+        return graph
+
+
+class CPPNGenes(GraphGenes):
+    """The settings by which CPPNs vary."""
+
+    cppn_mutation_rate: float = setting(
+        0.1, "The chance of each CPPN link, when weights mutate.", ge=0, le=1
+    )
+    young_link_age: int = setting(
+        18, "A CPPN link younger than this always mutates when weights do.", ge=0, le=65535
+    )
+    cppn_functions: FunctionNames = setting(
+        ("sine", "gaussian", "linear", "sigmoid"), "What a new node draws from.", min_length=1
+    )
+    cppn_output_function: FunctionName = setting("sigmoid", "The function of a CPPN's outputs.")
+
+
+def graph_config(
+    settings: Mapping[str, Any], start: Start, functions: Sequence[str], rate: float, young_age: int
+) -> GenomeConfig:
+    """Return the config that GraphGenes' settings describe."""
+    limit = settings["weight_limit"]
+    weight = Attribute(0.0, limit, False, -limit, limit, rate, settings["mutation_size"])
+    rules = Rules(
+        weight,
+        settings["weight_mutation_probability"],
+        young_age,
+        settings["add_node_probability"],
+        settings["add_link_probability"],
+    )
+    compatibility = Compatibility(settings["unmatched_coefficient"], settings["weight_coefficient"])
+    return GenomeConfig(start, rules, compatibility, [*map(neat_name, functions)])
+
+
+def cppn_config(settings: Mapping[str, Any], inputs: int, outputs: int) -> GenomeConfig:
+    """Return the config that CPPNGenes' settings describe."""
+    start = Start(inputs, outputs, neat_name(settings["cppn_output_function"]))
+    rate, young_age = settings["cppn_mutation_rate"], settings["young_link_age"]
+    config = graph_config(settings, start, settings["cppn_functions"], rate, young_age)
+    own = {name: settings[name] for name in CPPNGenes.declared()}
+    own |= {"cppn_functions": " ".join(own["cppn_functions"])}
+    config.section = {"num_inputs": str(inputs), "num_outputs": str(outputs), **own}
+    return config
+
+
+def paper_config(section: Mapping[str, str]) -> GenomeConfig | None:
+    """Read an INI section of hybridneat's settings. Returns None for a DefaultGenome section."""
+    if {"feed_forward", "num_hidden", "weight_mutate_rate"} & section.keys():
+        return None
+    shape = {
+        name: declare(name, int, setting(default, ge=1))
+        for name, default in (("num_inputs", 5), ("num_outputs", 1))
+    }
+    settings = checked(CPPNGenes.declared() | shape, section)
+    return cppn_config(settings, settings["num_inputs"], settings["num_outputs"])

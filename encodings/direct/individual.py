@@ -1,0 +1,67 @@
+"""DEAP individuals that are safe under every stock operator, and a population of them."""
+
+import array
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from deap import base
+from numpy.typing import NDArray
+
+from hybridneat.plugins.wiring import Floats
+
+
+class FitnessMax(base.Fitness):
+    """One objective, maximised: a problem's score."""
+
+    weights = (1.0,)
+
+
+class Individual(array.array):  # type: ignore[type-arg]
+    """Flat weights with a `fitness`.
+
+    Unlike a numpy array's, its slices are copies and `==` gives one boolean, as DEAP's crossovers
+    and HallOfFame need. Unlike a `creator` class, it can be unpickled in a fresh process.
+    """
+
+    def __new__(cls, weights: Iterable[float] = ()) -> Self:
+        if isinstance(weights, np.ndarray):
+            return super().__new__(cls, "d", weights.astype(float).tobytes())
+        return super().__new__(cls, "d", weights)
+
+    def __init__(self, weights: Iterable[float] = ()) -> None:
+        self.fitness = FitnessMax()
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, array.array("d", value) if isinstance(index, slice) else value)
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        clone = type(self)(self)
+        vars(clone).update(copy.deepcopy(vars(self), memo))
+        return clone
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return type(self), (np.array(self),), vars(self)
+
+
+class Population(Sequence[Individual]):
+    """A population in one array. Indexing it makes a new Individual, with its score if known."""
+
+    def __init__(self, weights: Floats, scores: NDArray[np.float64] | None) -> None:
+        self.weights = weights
+        self.scores = scores
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, slice):
+            return [self[at] for at in range(len(self))[row]]
+        individual = Individual(self.weights[row])
+        if self.scores is not None:
+            individual.fitness.values = (float(self.scores[row]),)
+        return individual
