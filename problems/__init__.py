@@ -1,0 +1,10 @@
+"""The built-in problems. Each registers by entry point, as a third party's does.
+
+`TargetWeights` and `BitMirroring` scale regularity, `Quadruped` evolves gaits, `Retina` asks for
+modularity, and `Gymnasium` wraps an environment.
+"""
+
+from hybridneat.problems.bit_mirroring import BitMirroring
+from hybridneat.problems.target_weights import TargetWeights
+
+__all__ = ["BitMirroring", "TargetWeights"]

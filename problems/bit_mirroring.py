@@ -1,0 +1,66 @@
+"""Bit Mirroring (Clune 2010, section 3.1): pass each input on to its own target output."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from hybridneat.plugins import Metric, Network, Networks, Problem, Substrate, setting
+
+
+class BitMirroring(Problem):
+    """Copy random bits to target outputs, whose places are more or less regular."""
+
+    size: int = setting(7, "The side of the input and output grids.", ge=1, le=1000)
+    column_regularity: float = setting(1.0, "Inputs with a target in their column.", ge=0, le=1)
+    row_regularity: float = setting(1.0, "Inputs with a target in their row.", ge=0, le=1)
+    patterns: int = setting(10, "Fresh patterns in each generation.", ge=1, le=10_000)
+    metric_patterns: int = setting(200, "Fresh patterns behind the metric.", ge=1, le=100_000)
+    dead_zone: float = setting(0.2, "CPPN outputs within this of 0 give no link.", ge=0, lt=1)
+
+    metric = Metric("bits right", "fraction")
+    defaults: ClassVar[Mapping[str, Any]] = {"population": 500, "generations": 5000, "switch": 2500}
+    splittable = True
+
+    @cached_property
+    def substrate(self) -> Substrate:  # type: ignore[override]
+        side = self.size, self.size
+        return Substrate.grids(side, side, dead_zone=self.dead_zone)
+
+    @cached_property
+    def targets(self) -> NDArray[np.int64]:
+        """Each input's target output: a permutation. An input that is not held goes anywhere.
+
+        It is the cheapest assignment at random costs that breaks no hold. One always exists: the
+        identity breaks none.
+        """
+        rng, bits = self.instance_rng(), self.size**2
+        costs = rng.random((bits, bits))
+        lines = np.divmod(np.arange(bits), self.size)
+        for line, fraction in zip(
+            lines, (self.row_regularity, self.column_regularity), strict=True
+        ):
+            held = rng.permutation(bits) < round(fraction * bits)
+            costs[held[:, None] & (line[:, None] != line)] = np.inf
+        return linear_sum_assignment(costs)[1]
+
+    def _bits_right(self, networks: Networks, patterns: int, rng: np.random.Generator) -> Any:
+        bits = rng.random((patterns, len(self.targets))) < 0.5
+        wanted = np.empty_like(bits, order="F")
+        wanted[:, self.targets] = bits
+        right = (networks.activate(np.where(bits, 1.0, -1.0)) > 0) == wanted
+        return right.transpose(0, 2, 1).reshape(len(networks), -1).sum(axis=1, dtype=np.uint32)
+
+    def evaluate_batch(self, networks: Networks, rng: np.random.Generator) -> NDArray[Any]:
+        """The score is the number of bits right."""
+        return self._bits_right(networks, self.patterns, rng)
+
+    def measure(self, network: Network, rng: np.random.Generator) -> float:
+        right = self._bits_right(network.batch, self.metric_patterns, rng)[0]
+        return float(right / (self.metric_patterns * len(self.targets)))
+
+    def log_weights(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        return scores * np.log(1.1)
