@@ -1,6 +1,8 @@
 """Calling a problem, and checking what it returns."""
 
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,6 +22,15 @@ class Scored(NamedTuple):
     noisy: bool  # whether the problem drew from its generator
 
 
+def _place(error: BaseException) -> str:
+    """Name the last line of the user's own code that the error passed through."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
+        if "site-packages" not in file and not module.startswith("hybridneat."):
+            return f" ({Path(file).name}, line {line})"
+    return ""
+
+
 def ask(problem: Problem, generation: int, method: Callable[..., Answer], *args: Any) -> Answer:
     """Call one of the problem's methods. Whatever it raises becomes an EvaluationError."""
     vars(problem)["generation"] = generation
@@ -28,7 +39,8 @@ def ask(problem: Problem, generation: int, method: Callable[..., Answer], *args:
     except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, HybridneatError) else f"{type(error).__name__}: "
         raise EvaluationError(
-            f"{type(problem).__name__} failed in generation {generation}: {kind}{error}"
+            f"{type(problem).__name__} failed in generation {generation}{_place(error)}: "
+            f"{kind}{error}"
         ) from error
 
 

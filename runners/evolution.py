@@ -16,7 +16,7 @@ from hybridneat.plugins.randomness import Purpose, stream
 from hybridneat.plugins.scoring import Scored, ask, log_weights, measure
 from hybridneat.runners.evaluation import Evaluator
 from hybridneat.runners.plan import Plan
-from hybridneat.runners.result import Champion
+from hybridneat.runners.result import HISTORY_COLUMNS, Champion
 
 History = dict[str, list[Any]]
 
@@ -170,16 +170,17 @@ class Evolution:
 
     def _row(self, best: Champion, scores: NDArray[np.float64], species: int) -> dict[str, Any]:
         middle = (len(scores) - 1) // 2
-        row = {
-            "generation": best.generation,
-            "phase": self.plan.stages[best.phase].name,
-            "metric": best.metric,
-            "score": best.score,
-            "population": len(scores),
-            "species": species,
-            "median_score": float(np.partition(scores, middle)[middle]),
-            "evaluations": (best.generation + 1) * len(scores),
-        }
+        values = (
+            best.generation,
+            self.plan.stages[best.phase].name,
+            best.metric,
+            best.score,
+            len(scores),
+            species,
+            float(np.partition(scores, middle)[middle]),
+            (best.generation + 1) * len(scores),
+        )
+        row = dict(zip(HISTORY_COLUMNS, values, strict=True))
         seen = ask(self.problem, best.generation, self.problem.observe, best.network)
         names = [*row, *seen]
         if names != (list(self.history) or list(dict.fromkeys(names))) or not all(

@@ -21,6 +21,17 @@ from hybridneat.plugins import (
 from hybridneat.plugins.scoring import measure
 from hybridneat.plugins.wiring import Floats
 
+HISTORY_COLUMNS = (
+    "generation",
+    "phase",
+    "metric",
+    "score",
+    "population",
+    "species",
+    "median_score",
+    "evaluations",
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Champion:
@@ -82,6 +93,11 @@ class Result:
     def switches(self) -> list[int]:
         """The first generation of each phase but the first."""
         return self.record["switches"]
+
+    @property
+    def observed(self) -> list[str]:
+        """The history's columns that the problem has added."""
+        return list(self.history.columns[len(HISTORY_COLUMNS) :])
 
     @property
     def problem(self) -> Problem:

@@ -1,0 +1,79 @@
+"""What a champion is like, beyond its metric (Clune 2010, section 4.5)."""
+
+import gzip
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hybridneat.plugins import Matings, Problem, SettingError
+from hybridneat.plugins.randomness import Purpose, stream
+from hybridneat.plugins.scoring import ask, score
+from hybridneat.runners.files import write_json
+from hybridneat.runners.fingerprint import plain
+from hybridneat.runners.result import Result
+from hybridneat.runners.storage import versions
+
+FINDINGS = "findings.json"
+
+
+def compressibility(weights: ArrayLike) -> float:
+    """Return the fraction of bytes that gzip saves on the weights as text, at six decimals."""
+    text = "\n".join(f"{weight:.6f}" for weight in np.ravel(weights).tolist()).encode()
+    return 1 - len(gzip.compress(text, mtime=0)) / max(1, len(text))
+
+
+def mutation_effects(
+    result: Result, offspring: int = 100, *, problem: Problem | None = None
+) -> NDArray[np.float64]:
+    """Return each score minus the champion's, for its offspring by mutation alone.
+
+    Offspring whose networks no mutation has changed are left out.
+    """
+    problem = result.problem if problem is None else problem.instance(result.seed)
+    encoding, champion = result.encoding(problem.substrate), result.champion
+    parent = np.zeros(offspring + 1, np.int64)
+    matings = Matings(parent, parent, np.arange(offspring + 1) > 0)
+    family = encoding.vary(champion.genome, matings, stream(result.seed, Purpose.ANALYSIS))
+    networks = encoding.express(family)
+    changed = (networks.genes != networks.genes[0]).any(axis=1)
+    changed[0] = True
+    scores = score(problem, networks[np.flatnonzero(changed)], champion.generation).scores
+    with np.errstate(invalid="ignore"):
+        return np.where(scores[1:] == scores[0], 0.0, scores[1:] - scores[0])
+
+
+def findings(result: Result, problem: Problem) -> dict[str, Any]:
+    """Return the problem's own analyses of the champion, and those that suit any problem."""
+    champion, problem = result.champion, problem.instance(result.seed)
+    found = dict(ask(problem, champion.generation, problem.analyse, champion.network))
+    if champion.network.substrate is not None:
+        found["gzip_saving"] = compressibility(champion.weights)
+    effects = mutation_effects(result, problem=problem)
+    if len(effects):
+        found["mutants_better"] = float((effects > 0).mean())
+        found["mutant_change"] = float(np.abs(effects).mean())
+    return plain(found)
+
+
+def store_findings(folder: Path, found: dict[str, Any]) -> None:
+    write_json(folder / FINDINGS, {"packages": sorted(versions()), "findings": found})
+
+
+def stored_findings(folder: Path, load: Any) -> dict[str, Any]:
+    """Return the findings in a run's folder, made again if a simulator has been installed since.
+
+    `load` returns the run's Result.
+    """
+    if not (folder / FINDINGS).exists():
+        return {}
+    stored = json.loads((folder / FINDINGS).read_bytes())
+    if versions().keys() - set(stored["packages"]):
+        with suppress(SettingError):  # the problem is not registered here: keep what there is
+            result = load()
+            stored["findings"] = findings(result, result.problem)
+            store_findings(folder, stored["findings"])
+    return stored["findings"]

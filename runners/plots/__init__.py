@@ -1,0 +1,26 @@
+"""Figures, as functions that draw on a matplotlib Axes.
+
+Of a Result or a StudyResult: `learning_curves`, `species_over_time`. Of a StudyResult:
+`metric_against`. Of a Result: `cppn_graph`, `direct_changes`. Of a Network: `weight_map`,
+`substrate_3d`, `network_drawing`.
+"""
+
+from hybridneat.runners.plots.curves import learning_curves, metric_against, species_over_time
+from hybridneat.runners.plots.networks import (
+    cppn_graph,
+    direct_changes,
+    network_drawing,
+    substrate_3d,
+    weight_map,
+)
+
+__all__ = [
+    "cppn_graph",
+    "direct_changes",
+    "learning_curves",
+    "metric_against",
+    "network_drawing",
+    "species_over_time",
+    "substrate_3d",
+    "weight_map",
+]

@@ -1,0 +1,178 @@
+"""Figures of one champion: its CPPN, its weights and its wiring. Red excites, blue inhibits."""
+
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+from mpl_toolkits.mplot3d.art3d import Line3DCollection
+
+from hybridneat.plugins import Network, SettingError, Substrate
+from hybridneat.runners.plots.style import DIVERGING, NEGATIVE, POSITIVE, text
+from hybridneat.runners.result import Result
+
+_MOST_LINKS = 2500  # beyond this, only the strongest are drawn
+_FILL = {"input": "#E8E8E8", "hidden": "#FFFFFF", "output": "#FFE9A8"}
+
+
+def _substrate(network: Network) -> Substrate:
+    if network.substrate is None:
+        raise SettingError("This network grew its own topology: draw it with `network_drawing`.")
+    return network.substrate
+
+
+def _strokes(starts: Any, ends: Any, weights: Any) -> dict[str, Any]:
+    """Return the arguments of a line collection that draws the links that are not zero."""
+    shown = np.argsort(np.abs(weights), kind="stable")[-_MOST_LINKS:]
+    shown = shown[weights[shown] != 0]
+    strength = np.abs(weights[shown]) / max(np.abs(weights).max(initial=0), 1e-30)
+    return {
+        "segments": np.stack([starts[shown], ends[shown]], axis=1),
+        "colors": np.where(weights[shown] > 0, POSITIVE, NEGATIVE).tolist(),
+        "linewidths": (0.15 + strength) * min(2.0, 20 / np.sqrt(len(shown) + 1)),
+        "alpha": 0.75 if len(shown) < 300 else 0.4,
+    }
+
+
+def _layered(graph: Any, inputs: list[Any], outputs: list[Any]) -> dict[Any, Any]:
+    """Place nodes in columns by depth, from 0 to 1, each near the nodes that feed it."""
+    hidden = graph.subgraph(set(graph) - {*inputs, *outputs})
+    columns = [inputs, *map(sorted, nx.topological_generations(hidden)), outputs]
+    places: dict[Any, Any] = {}
+
+    def height(node: Any) -> float:
+        feeding = [places[other][1] for other in graph.predecessors(node) if other in places]
+        return -float(np.mean(feeding)) if feeding else 0.0
+
+    for depth, column in enumerate(columns):
+        inner = 0 < depth < len(columns) - 1
+        # Staggered columns keep a long link from running through the nodes that it passes.
+        stagger = 0.25 * (-1) ** depth * inner
+        for row, node in enumerate(sorted(column, key=height) if inner else column):
+            places[node] = depth / (len(columns) - 1), 1 - (row + 0.5 + stagger) / len(column)
+    return places
+
+
+def _draw_graph(ax: Axes, graph: Any, places: Any, transposed: bool = False) -> None:
+    edges = list(graph.edges(data="weight"))
+    ends = np.reshape([[places[a], places[b]] for a, b, _ in edges], (-1, 2, 2))
+    ends = ends[..., ::-1] if transposed else ends
+    weights = np.array([weight for _, _, weight in edges])
+    ax.add_collection(LineCollection(**_strokes(ends[:, 0], ends[:, 1], weights)))
+    ax.set(xlim=(-0.08, 1.08), ylim=(-0.05, 1.05))
+    ax.set_axis_off()
+
+
+def genome_graph(result: Result) -> Any:
+    """Return the graph of the champion's CPPN or, after a switch, of the last one. Else None."""
+    for champion in filter(None, (result.champion, result.before_switch)):
+        if champion.network.substrate is not None:
+            encoding = result.encoding(champion.network.substrate, champion)
+            if (graph := encoding.graph(champion.genome)) is not None:
+                return graph
+    return None
+
+
+def cppn_graph(ax: Axes, result: Result) -> Axes:
+    """Draw the champion's CPPN or, if a direct phase followed, the one that it started from."""
+    graph = genome_graph(result)
+    if graph is None:
+        raise SettingError("This run has no CPPN to draw.")
+    roles = {r: [n for n, role in graph.nodes(data="role") if role == r] for r in _FILL}
+    places = _layered(graph, roles["input"], roles["output"])
+    _draw_graph(ax, graph, places)
+    size = 9 if len(graph) < 16 else 6 if len(graph) < 50 else 4
+    for node, facts in graph.nodes(data=True):
+        box = {"boxstyle": "round", "facecolor": _FILL[facts["role"]], "linewidth": 0.5}
+        label = text(facts["label"], 12 if size == 9 or facts["role"] != "hidden" else 5)
+        ax.text(*places[node], label, ha="center", va="center", fontsize=size, bbox=box)
+    return ax
+
+
+def _map(ax: Axes, substrate: Substrate, weights: Any, layer: int, label: str) -> Axes:
+    limit = float(np.abs(weights).max()) or 1.0
+    matrix = substrate.matrices(weights)[layer]
+    image = ax.imshow(matrix, cmap=DIVERGING, vmin=-limit, vmax=limit, aspect="auto")
+    image.set_interpolation("nearest" if max(matrix.shape) < 300 else "auto")
+    ax.figure.colorbar(image, ax=ax, label=label)
+    bias = "" if substrate.bias is None else " (bias last)"
+    ax.set(xlabel=f"target neuron, layer {layer + 1}", ylabel=f"source neuron, layer {layer}{bias}")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    return ax
+
+
+def weight_map(ax: Axes, network: Network, layer: int = 0) -> Axes:
+    """Draw one layer of links as a matrix of sources by targets."""
+    return _map(ax, _substrate(network), network.weights, layer, "weight")
+
+
+def direct_changes(ax: Axes, result: Result, layer: int = 0) -> Axes:
+    """Draw the champion's weights minus those of the champion at the switch."""
+    if result.before_switch is None:
+        raise SettingError("This run has not switched, so no direct phase has changed anything.")
+    substrate = _substrate(result.champion.network)
+    change = result.champion.weights - result.before_switch.network.weights
+    return _map(ax, substrate, change, layer, "change of weight since the switch")
+
+
+def _layer_of_each(substrate: Substrate) -> Any:
+    return np.repeat(np.arange(len(substrate.sizes)), substrate.sizes)
+
+
+def substrate_3d(ax: Any, network: Network) -> Any:
+    """Draw the layers as sheets, and the links between them. `ax` needs projection="3d"."""
+    substrate = _substrate(network)
+    if ax.name != "3d":
+        raise SettingError('substrate_3d needs an Axes made with projection="3d".')
+    flat = np.pad(substrate.positions[:-1], ((0, 0), (0, 3 - substrate.dimensions)))
+    layers = _layer_of_each(substrate)
+    # Where z varies within a layer, it gives the sheet some thickness.
+    depth = flat[:, 2] - (np.bincount(layers, flat[:, 2]) / substrate.sizes)[layers]
+    depth = layers + 0.2 * depth / max(np.abs(depth).max(), 1e-6)
+    points = np.column_stack([depth, flat[:, 0], flat[:, 1]])
+    source, target, _ = substrate.links
+    real = source >= 0
+    strokes = _strokes(points[source[real]], points[target[real]], network.weights[real])
+    if len(strokes["segments"]):
+        ax.add_collection3d(Line3DCollection(strokes.pop("segments"), **strokes))
+    ax.scatter(*points.T, color="black", s=min(20, 2000 / len(points)), depthshade=False)
+    ax.set(xlabel="layer", ylabel="x", zlabel="y", xticks=range(len(substrate.sizes)))
+    for axis in (ax.yaxis, ax.zaxis):
+        axis.set_major_locator(MaxNLocator(3))
+    ax.view_init(18, -68)
+    ax.set_box_aspect((1.7, 1, 1))
+    return ax
+
+
+def network_drawing(ax: Axes, network: Network) -> Axes:
+    """Draw neurons and expressed links, inputs at the bottom. On a substrate, left is left."""
+    substrate, graph = network.substrate, nx.DiGraph()
+    if substrate is None:
+        arrays = network.to_arrays()
+        inputs = list(range(int(arrays["inputs"])))
+        graph.add_nodes_from(range(len(inputs) + len(arrays["bias"])))
+        source, target, weights = arrays["source"], arrays["target"], arrays["weight"]
+    else:
+        graph.add_nodes_from(range(sum(substrate.sizes)))
+        real = substrate.links.source >= 0
+        source, target, weights = (a[real] for a in (*substrate.links[:2], network.weights))
+    strongest = np.argsort(np.abs(weights))[-_MOST_LINKS:]
+    graph.add_weighted_edges_from(
+        zip(*(a[strongest] for a in (source, target, weights)), strict=True)
+    )
+    if substrate is None:
+        places = _layered(graph, inputs, arrays["outputs"].tolist())
+    else:
+        across = [
+            (layer[:, 0].argsort(kind="stable").argsort() + 0.5) / len(layer)
+            for layer in substrate.layers
+        ]
+        heights = _layer_of_each(substrate) / (len(substrate.sizes) - 1)
+        places = dict(enumerate(zip(heights, np.concatenate(across), strict=True)))
+    _draw_graph(ax, graph, places, transposed=True)
+    heights, across = np.transpose(list(places.values()))
+    ax.scatter(across, heights, s=min(90, 3000 / len(places)), c="white", edgecolors="k", zorder=3)
+    return ax
