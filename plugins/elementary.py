@@ -1,4 +1,4 @@
-"""Elementary functions on lanes, as minimax fits that are exact to about float32's precision."""
+"""Elementary functions on lanes, as minimax fits that stay within 3e-6 of the exact ones."""
 
 import math
 
@@ -9,14 +9,9 @@ from hybridneat.plugins.lanes import (
     at_most,
     nearest_whole,
     negated_if_odd,
-    power_of_two,
+    times_power_of_two,
     where,
 )
-
-# Pi in two parts. The first has few enough bits for its whole multiples to be exact.
-_PI_HIGH = 3.140625
-_PI_LOW = math.pi - _PI_HIGH
-_LOG2_E = math.log2(math.e)
 
 
 @inlined
@@ -25,37 +20,42 @@ def clip(x: Lanes, limit: Lanes) -> Lanes:
 
 
 @inlined
-def sin(x: Lanes) -> Lanes:
-    x = clip(x, 1e6)  # further out, float32 cannot tell one part of a period from another
-    half_turns = nearest_whole(x * (1 / math.pi))
-    rest = x - half_turns * _PI_HIGH - half_turns * _PI_LOW
+def sin_pi(x: Lanes) -> Lanes:
+    """Return sin(pi x). In half turns, reducing the argument is exact."""
+    whole = nearest_whole(x)
+    rest = x - whole
     square = rest * rest
-    tail = -0.16666657 + square * (8.3330173e-3 + square * (-1.9806613e-4 + square * 2.6000505e-6))
-    return negated_if_odd(rest + rest * square * tail, half_turns)
+    odd = 3.14158202 + square * (-5.16714276 + square * (2.54189864 + square * -0.554635153))
+    return negated_if_odd(rest * odd, whole)
+
+
+@inlined
+def sin(x: Lanes) -> Lanes:
+    return sin_pi(x * (1 / math.pi))
 
 
 @inlined
 def cos(x: Lanes) -> Lanes:
-    return sin(x + math.pi / 2)
+    return sin_pi(x * (1 / math.pi) + 0.5)
 
 
 @inlined
-def decay(x: Lanes) -> Lanes:
-    """Return exp(-x) for x >= 0. It levels off at 1e-12, well clear of slow subnormal numbers."""
-    exponent = at_least(x * -_LOG2_E, -40)
+def bell(x: Lanes) -> Lanes:
+    """Return 2**(-x*x). It levels off at 1e-12, well clear of slow subnormal numbers."""
+    exponent = at_least(x * -x, -40)
     whole = nearest_whole(exponent)
     rest = exponent - whole
-    tail = 0.24022235 + rest * (0.055503084 + rest * (9.6718803e-3 + rest * 1.3407262e-3))
-    return power_of_two(whole) * (1 + rest * (0.69314721 + rest * tail))
+    tail = 0.240220209 + rest * (0.0559197218 + rest * 9.68191122e-3)
+    return times_power_of_two(1 + rest * (0.693121525 + rest * tail), whole)
 
 
 @inlined
 def tanh(x: Lanes) -> Lanes:
-    x = clip(x, 9.0)
+    x = clip(x, 7.0)
     square = x * x
-    above = 0.134125039 + square * (3.53314879e-3 + square * (2.123687e-5 + square * 1.425013e-8))
-    below = 0.467458277 + square * (0.0260193971 + square * (3.34744e-4 + square * 8.137193e-7))
-    return clip(x * (1 + square * above) / (1 + square * below), 1.0)
+    above = 0.123216935 + square * (2.2926641e-3 + square * 3.99368972e-6)
+    below = 0.456543556 + square * (0.0211498304 + square * 1.43935524e-4)
+    return x * (1 + square * above) / (1 + square * below)
 
 
 @inlined

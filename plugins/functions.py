@@ -17,7 +17,7 @@ from numba.core.errors import NumbaError
 from numpy.typing import NDArray
 
 from hybridneat.plugins.compiled import inlined
-from hybridneat.plugins.elementary import clip, decay, sin, tanh
+from hybridneat.plugins.elementary import bell, clip, sin_pi, tanh
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.lanes import Lanes, at_least, call_on_lanes
 from hybridneat.plugins.registry import register
@@ -60,54 +60,50 @@ for _name, _function in stock.ActivationFunctionSet().functions.items():
     _scaled = _name in ("sigmoid", "tanh", "sin", "gauss", "softplus")
     register.function(f"neat-{_name}" if _scaled else _name)(_function)
 
-# A function's place here is its opcode in `apply`.
-_ON_LANES: tuple[Function, ...] = (
-    bipolar_sigmoid,
-    sine,
-    gaussian,
-    linear,
-    stock.identity_activation,
-    hyperbolic_tangent,
-    stock.relu_activation,
-    stock.abs_activation,
-    stock.clamped_activation,
-    stock.sigmoid_activation,
-    stock.tanh_activation,
-    stock.sin_activation,
-    stock.gauss_activation,
-)
+_TANH, _SINE, _BELL, _CLIP, _IDENTITY, _RELU, _ABS, _LOGISTIC, _BOUNDED_SINE = range(9)
+_TO_BELL = math.sqrt(math.log2(math.e))
+
+# Each of these is one of `apply`'s shapes, on its input times a scale.
+_ON_LANES: dict[Function, tuple[int, float]] = {
+    bipolar_sigmoid: (_TANH, 0.5),
+    sine: (_SINE, 1 / math.pi),
+    gaussian: (_BELL, _TO_BELL),
+    linear: (_CLIP, 1 / 3),
+    hyperbolic_tangent: (_TANH, 1),
+    stock.identity_activation: (_IDENTITY, 1),
+    stock.relu_activation: (_RELU, 1),
+    stock.abs_activation: (_ABS, 1),
+    stock.clamped_activation: (_CLIP, 1),
+    stock.sigmoid_activation: (_LOGISTIC, 2.5),
+    stock.tanh_activation: (_TANH, 2.5),
+    stock.sin_activation: (_BOUNDED_SINE, 5 / math.pi),
+    stock.gauss_activation: (_BELL, math.sqrt(5) * _TO_BELL),
+}
+OPCODE = np.dtype([("shape", "i8"), ("scale", "f4")], align=True)
 
 
 @inlined
-def apply(opcode: int, x: Lanes) -> Lanes:
-    """Apply the function that `opcodes` gave this opcode."""
-    if opcode == 0:
-        return tanh(x * 0.5)
-    if opcode == 1:
-        return sin(x)
-    if opcode == 2:
-        return decay(x * x)
-    if opcode == 3:
-        return clip(x * (1 / 3), 1.0)
-    if opcode == 4:
-        return x
-    if opcode == 5:
+def apply(shape: int, x: Lanes) -> Lanes:
+    """Apply an opcode's shape to an input that is already scaled. Any other shape is an address."""
+    if shape == _TANH:
         return tanh(x)
-    if opcode == 6:
-        return at_least(x, 0)
-    if opcode == 7:
-        return abs(x)
-    if opcode == 8:
+    if shape == _SINE:
+        return sin_pi(x)
+    if shape == _BELL:
+        return bell(x)
+    if shape == _CLIP:
         return clip(x, 1.0)
-    if opcode == 9:
-        return 0.5 + 0.5 * tanh(x * 2.5)
-    if opcode == 10:
-        return tanh(x * 2.5)
-    if opcode == 11:
-        return sin(clip(x * 5, 60.0))
-    if opcode == 12:
-        return decay(5 * x * x)
-    return call_on_lanes(opcode, x)
+    if shape == _IDENTITY:
+        return x
+    if shape == _RELU:
+        return at_least(x, 0)
+    if shape == _ABS:
+        return abs(x)
+    if shape == _LOGISTIC:
+        return 0.5 + 0.5 * tanh(x)
+    if shape == _BOUNDED_SINE:
+        return sin_pi(clip(x, 60 / math.pi))
+    return call_on_lanes(shape, x)
 
 
 @cache
@@ -125,12 +121,12 @@ def _compiled(function: Function) -> Any:
 
 
 @cache
-def _opcode(function: Function) -> int:
+def _opcode(function: Function) -> tuple[int, float]:
     if function in _ON_LANES:
-        return _ON_LANES.index(function)
-    return ctypes.cast(_compiled(function), ctypes.c_void_p).value or 0
+        return _ON_LANES[function]
+    return ctypes.cast(_compiled(function), ctypes.c_void_p).value or 0, 1
 
 
-def opcodes(functions: Iterable[Function]) -> NDArray[np.int64]:
-    """Return what `apply` needs to run each function. An opcode is good for this process only."""
-    return np.array([_opcode(function) for function in functions], np.int64)
+def opcodes(functions: Iterable[Function]) -> NDArray[Any]:
+    """Return an OPCODE for each function. They are good for this process only."""
+    return np.array([_opcode(function) for function in functions], OPCODE)

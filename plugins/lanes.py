@@ -26,8 +26,8 @@ WIDTH = 16
 Lanes: TypeAlias = Any
 """Annotates a value that has this module's type once compiled."""
 
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+Emit = Callable[..., Any]  # takes an IR builder and IR values, and returns an IR value
+_FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 _ZEROS = ir.Constant(_FLOATS, [0.0] * WIDTH)
 _FUSED = ("contract",)
 
@@ -42,46 +42,49 @@ _LANES = _LanesType("lanes")
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+    def __init__(self, manager: Any, kind: _LanesType) -> None:
+        super().__init__(manager, kind, _FLOATS)
 
 
 @lower_cast(types.Number, _LanesType)
-def _broadcast(context: Any, builder: Any, source: Any, _: Any, value: Any) -> Any:
+def _broadcast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
     number = context.cast(builder, value, source, types.float32)
     first = builder.insert_element(_ZEROS, number, cgutils.int32_t(0))
     return builder.shuffle_vector(first, first, ir.Constant(_INTEGERS, [0] * WIDTH))
 
 
-def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+def _lowering(emit: Emit) -> Callable[..., Any]:
     return lambda context, builder, signature, values: emit(builder, *values)
 
 
-def _binary_operator(functions: list[Any], emit: Callable[..., Any]) -> None:
-    def result(left: Any, right: Any) -> Any:
-        numeric = all(isinstance(side, _LanesType | types.Number) for side in (left, right))
-        return _LANES(_LANES, _LANES) if numeric and _LANES in (left, right) else None
+def _signature(*operands: Any) -> Any:
+    """Return the signature of an operator, if these are lanes or a mix of lanes and numbers."""
+    numeric = all(isinstance(operand, _LanesType | types.Number) for operand in operands)
+    return _LANES(*[_LANES] * len(operands)) if numeric and _LANES in operands else None
 
+
+def _binary_operator(functions: list[Any], emit: Emit) -> None:
     for function in functions:
-        type_callable(function)(lambda context: result)
+        type_callable(function)(lambda context: lambda left, right: _signature(left, right))
         lower_builtin(function, _LanesType, _LanesType)(_lowering(emit))
 
 
-def _unary_operator(function: Any, emit: Callable[..., Any]) -> None:
-    type_callable(function)(lambda context: lambda value: _LANES if value == _LANES else None)
+def _unary_operator(function: Any, emit: Emit) -> None:
+    type_callable(function)(lambda context: lambda value: _signature(value))
     lower_builtin(function, _LanesType)(_lowering(emit))
 
 
-def _comparison(symbol: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(symbol, a, b), _FLOATS)
+def _comparison(symbol: str) -> Emit:
+    return lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(symbol, a, b), a.type)
 
 
-def _llvm(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, *values: Any) -> Any:
-        signature = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
-        name_with_type = f"llvm.{name}.v{WIDTH}f32"
-        function = cgutils.get_or_insert_function(builder.module, signature, name_with_type)
-        return builder.call(function, values)
+def _llvm(name: str) -> Emit:
+    def emit(builder: Any, value: Any) -> Any:
+        signature = ir.FunctionType(value.type, [value.type])
+        typed = f"llvm.{name}.v{WIDTH}f32"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, signature, typed), [value]
+        )
 
     return emit
 
@@ -96,42 +99,43 @@ _unary_operator(operator.neg, lambda ir_, a: ir_.fneg(a))
 _unary_operator(abs, _llvm("fabs"))
 
 
-def _unary(emit: Callable[..., Any], result: Any = _LANES) -> Any:
-    return intrinsic(lambda _, value: (result(_LANES), _lowering(emit)))
+def _unary(emit: Emit) -> Any:
+    return intrinsic(lambda _, value: (_LANES(_LANES), _lowering(emit)))
 
 
-def _binary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, left, right: (_LANES(_LANES, _LANES), _lowering(emit)))
+def _binary(emit: Emit) -> Any:
+    return intrinsic(lambda _, a, b: (_LANES(_LANES, _LANES), _lowering(emit)))
 
 
 def _is_set(builder: Any, mask: Any) -> Any:
     return builder.fcmp_unordered("!=", mask, _ZEROS)
 
 
-def _any_set(builder: Any, mask: Any) -> Any:
-    bits = builder.bitcast(_is_set(builder, mask), ir.IntType(WIDTH))
-    return builder.icmp_unsigned("!=", bits, bits.type(0))
+def _on_bits(combine: str, shift: int) -> Emit:
+    """Combine a value's bits with whole numbers shifted left."""
 
+    def emit(builder: Any, value: Any, whole: Any) -> Any:
+        shifts = ir.Constant(_INTEGERS, [shift] * WIDTH)
+        # Adding 1.5 * 2**23 moves a whole number into the low bits of its float.
+        low = builder.bitcast(
+            builder.fadd(whole, ir.Constant(_FLOATS, [1.5 * 2**23] * WIDTH)), _INTEGERS
+        )
+        bits = getattr(builder, combine)(
+            builder.bitcast(value, _INTEGERS), builder.shl(low, shifts)
+        )
+        return builder.bitcast(bits, value.type)
 
-def _power_of_two(builder: Any, exponent: Any) -> Any:
-    biased = builder.add(builder.fptosi(exponent, _INTEGERS), ir.Constant(_INTEGERS, [127] * WIDTH))
-    return builder.bitcast(builder.shl(biased, ir.Constant(_INTEGERS, [23] * WIDTH)), _FLOATS)
-
-
-def _negated_if_odd(builder: Any, value: Any, whole: Any) -> Any:
-    sign = builder.shl(builder.fptosi(whole, _INTEGERS), ir.Constant(_INTEGERS, [31] * WIDTH))
-    return builder.bitcast(builder.xor(builder.bitcast(value, _INTEGERS), sign), _FLOATS)
+    return emit
 
 
 spread = _unary(lambda builder, value: value)
 """spread(number): the same number in every lane."""
 sqrt = _unary(_llvm("sqrt"))
 nearest_whole = _unary(_llvm("rint"))
-power_of_two = _unary(_power_of_two)
-"""power_of_two(n): 2**n, for whole n from -126 to 127."""
-negated_if_odd = _binary(_negated_if_odd)
-"""negated_if_odd(value, n): value * (-1)**n, for whole n below 2**31."""
-any_lane = _unary(_any_set, types.boolean)
+times_power_of_two = _binary(_on_bits("add", 23))
+"""times_power_of_two(value, n): value * 2**n, for whole n and a result in the normal range."""
+negated_if_odd = _binary(_on_bits("xor", 31))
+"""negated_if_odd(value, n): value * (-1)**n, for whole n below 2**22."""
 at_most = _binary(lambda ir_, a, limit: ir_.select(ir_.fcmp_ordered("<", limit, a), limit, a))
 """at_most(value, limit): the smaller. A NaN value stays NaN, as in `at_least`."""
 at_least = _binary(lambda ir_, a, limit: ir_.select(ir_.fcmp_ordered(">", limit, a), limit, a))
@@ -142,6 +146,17 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """Return `chosen` in the lanes where `mask` is not 0, and `otherwise` in the rest."""
     lowering = _lowering(lambda ir_, mask, a, b: ir_.select(_is_set(ir_, mask), a, b))
     return _LANES(_LANES, _LANES, _LANES), lowering
+
+
+@intrinsic
+def any_lane(_: Any, mask: Any) -> Any:
+    """Return whether any lane is not 0."""
+
+    def emit(builder: Any, mask: Any) -> Any:
+        bits = builder.bitcast(_is_set(builder, mask), ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(_LANES), _lowering(emit)
 
 
 @intrinsic
@@ -174,19 +189,21 @@ def call_on_lanes(_: Any, address: Any, value: Any) -> Any:
     def emit(builder: Any, address: Any, value: Any) -> Any:
         double = ir.DoubleType()
         function = builder.inttoptr(address, ir.FunctionType(double, [double]).as_pointer())
-        for lane in map(cgutils.int32_t, range(WIDTH)):
-            result = builder.call(
-                function, [builder.fpext(builder.extract_element(value, lane), double)]
-            )
-            value = builder.insert_element(value, builder.fptrunc(result, ir.FloatType()), lane)
-        return value
+        memory = cgutils.alloca_once_value(builder, value)
+        numbers = builder.bitcast(memory, ir.FloatType().as_pointer())
+        with cgutils.for_range(builder, cgutils.intp_t(WIDTH)) as loop:
+            lane = builder.gep(numbers, [loop.index])
+            result = builder.call(function, [builder.fpext(builder.load(lane), double)])
+            builder.store(builder.fptrunc(result, ir.FloatType()), lane)
+        return builder.load(memory)
 
     return _LANES(types.int64, _LANES), _lowering(emit)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _pointer(context: Any, builder: Any, signature: Any, values: Any, stride: int) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.gep(builder.bitcast(data, _FLOATS.as_pointer()), [values[1]])
+    start = builder.gep(data, [builder.mul(values[1], values[1].type(stride))])
+    return builder.bitcast(start, _FLOATS.as_pointer())
 
 
 def _holds_lanes(array: Any) -> bool:
@@ -198,16 +215,22 @@ def load(_: Any, array: Any, row: Any) -> Any:
     """Return row `row` of a contiguous float32 array, seen as rows of WIDTH. No bounds check."""
 
     def lowering(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, values), align=4)
+        return builder.load(_pointer(context, builder, signature, values, WIDTH), align=4)
 
     return (_LANES(array, types.intp), lowering) if _holds_lanes(array) else None
 
 
-@intrinsic
-def store(_: Any, array: Any, row: Any, value: Any) -> Any:
-    """Write the row that `load` reads."""
-
+def _storing(stride: int) -> Any:
     def lowering(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _pointer(context, builder, signature, values), align=4)
+        builder.store(values[2], _pointer(context, builder, signature, values, stride), align=4)
 
-    return (types.void(array, types.intp, _LANES), lowering) if _holds_lanes(array) else None
+    def typing(_: Any, array: Any, place: Any, value: Any) -> Any:
+        return (types.void(array, types.intp, _LANES), lowering) if _holds_lanes(array) else None
+
+    return intrinsic(typing)
+
+
+store = _storing(WIDTH)
+"""store(array, row, value): write the row that `load` reads."""
+store_at = _storing(1)
+"""store_at(array, index, value): write the lanes from any flat index on."""

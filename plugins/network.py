@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.functions import Function, opcodes
+from hybridneat.plugins.lanes import WIDTH
 from hybridneat.plugins.registry import register
-from hybridneat.plugins.wiring import LINK, NODE, Floats, Wiring, activate
+from hybridneat.plugins.tiles import TILE, activate_many
+from hybridneat.plugins.wiring import LINK, NODE, Floats, Wiring, activate_few
 
 if TYPE_CHECKING:
     from hybridneat.plugins.substrate import Substrate
@@ -30,7 +32,7 @@ class Topology:
         return tuple(map(register.function.get, self.function_names))
 
     @cached_property
-    def opcodes(self) -> NDArray[np.int64]:
+    def opcodes(self) -> NDArray[Any]:
         return opcodes(self.functions)
 
     def rows(self, rows: Any) -> "Topology":
@@ -82,8 +84,18 @@ class Networks(Sequence["Network"]):
                 f"({topology.inputs},) or (patterns, {topology.inputs}), not {inputs.shape}."
             )
         patterns = np.array(inputs.reshape(-1, topology.inputs).T, np.float32, order="C")
-        out = activate(*topology.wiring, self.genes, topology.opcodes, patterns)
+        out = self.run(patterns)
         return out.transpose(0, 2, 1).reshape(len(out), *inputs.shape[:-1], out.shape[1])
+
+    def run(self, patterns: Floats, tile: int = TILE) -> Floats:
+        """As `activate`, unchecked, from contiguous (inputs, n) to (networks, outputs, n).
+
+        Patterns are computed `tile` at a time, and what is the same in every tile only once.
+        """
+        arguments = *self.topology.wiring, self.genes, self.topology.opcodes, patterns
+        if patterns.shape[1] <= WIDTH:
+            return activate_few(*arguments)
+        return activate_many(*arguments, min(tile, patterns.shape[1]))
 
     def __len__(self) -> int:
         return len(self.genes)

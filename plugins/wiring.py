@@ -1,6 +1,6 @@
-"""Feed-forward graphs as arrays, and the one kernel that runs them.
+"""Feed-forward graphs as arrays, and how one is run on a single row of lanes.
 
-It serves every network: a substrate on input patterns, a grown controller, and a CPPN, whose
+This form serves every network: a substrate on input patterns, a grown controller, and a CPPN, whose
 patterns are the coordinates of the substrate's links.
 
 Values live in slots: the inputs first, then the nodes in the order in which they are computed.
@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridneat.plugins.compiled import inlined, kernel
+from hybridneat.plugins.compiled import helper, inlined, kernel
 from hybridneat.plugins.functions import apply
-from hybridneat.plugins.lanes import WIDTH, Lanes, load, spread, store
+from hybridneat.plugins.lanes import WIDTH, Lanes, load, spread, store, store_at
 
 Floats = NDArray[np.float32]
 
@@ -28,7 +28,6 @@ NODE = np.dtype(
     ]
 )
 LINK = np.dtype([("source", "u4"), ("gene", "u4")])  # a slot, and an index into the weights
-TILE = 16  # rows of lanes that are computed together: few enough to stay in the fastest cache
 
 
 class Wiring(NamedTuple):
@@ -49,35 +48,21 @@ def _weight(weights: Floats, gene: int) -> Lanes:
 
 
 @inlined
-def _sum_one(node: Any, links: Any, weights: Floats, values: Floats, block: int) -> Lanes:
+def _sum_one(node: Any, links: Any, weights: Floats, values: Floats) -> Lanes:
     total = spread(0)
     for index in range(node.first, node.last):
         link = links[np.uint64(index)]
-        total += load(values, link.source * values.shape[1] + block) * _weight(weights, link.gene)
+        total += load(values, link.source) * _weight(weights, link.gene)
     return total
 
 
 @inlined
-def _sum_four_blocks(node: Any, links: Any, weights: Floats, values: Floats, block: int) -> Any:
-    """As `_sum_one`, on four blocks: independent sums keep the processor's pipelines full."""
-    first = second = third = fourth = spread(0)
-    for index in range(node.first, node.last):
-        link = links[np.uint64(index)]
-        weight, row = _weight(weights, link.gene), link.source * values.shape[1] + block
-        first += load(values, row) * weight
-        second += load(values, row + 1) * weight
-        third += load(values, row + 2) * weight
-        fourth += load(values, row + 3) * weight
-    return first, second, third, fourth
-
-
-@inlined
 def _sum_four_twins(node: Any, links: Any, weights: Floats, values: Floats) -> Any:
-    """As `_sum_one`, for a node and its next three twins, whose genes follow its own."""
+    """As `_sum_one`, for a node and three twins: independent sums keep the pipelines full."""
     first = second = third = fourth = spread(0)
     for index in range(node.first, node.last):
         link = links[np.uint64(index)]
-        value, gene = load(values, link.source * values.shape[1]), np.uint64(link.gene)
+        value, gene = load(values, link.source), np.uint64(link.gene)
         first += value * _weight(weights, gene)
         second += value * _weight(weights, gene + np.uint64(1))
         third += value * _weight(weights, gene + np.uint64(2))
@@ -85,50 +70,29 @@ def _sum_four_twins(node: Any, links: Any, weights: Floats, values: Floats) -> A
     return first, second, third, fourth
 
 
-@inlined
+@helper
 def propagate(
-    nodes: Any, links: Any, weights: Floats, opcodes: Any, values: Floats, inputs: int, blocks: int
+    nodes: Any, links: Any, weights: Floats, opcodes: Any, values: Floats, inputs: int
 ) -> None:
-    """Compute every node of one graph.
-
-    `values` is (slots, depth, WIDTH). The first `blocks` rows of each input slot are filled.
-    """
-    depth = values.shape[1]
+    """Compute every node of one graph, in `values` (slots, WIDTH), whose inputs are filled."""
     summed = 0
     for index in range(len(nodes)):
-        node, row = nodes[index], (inputs + index) * depth
-        if index < summed:
-            pass
-        elif blocks == 1 and node.twins >= 4:
+        node, slot = nodes[index], inputs + index
+        if index >= summed and node.twins >= 4:
             totals = _sum_four_twins(node, links, weights, values)
-            for twin in range(4):
-                store(values, row + twin * depth, totals[twin])
+            store(values, slot, totals[0])
+            store(values, slot + 1, totals[1])
+            store(values, slot + 2, totals[2])
+            store(values, slot + 3, totals[3])
             summed = index + 4
-        else:
-            for block in range(0, blocks - 3, 4):
-                totals = _sum_four_blocks(node, links, weights, values, block)
-                for offset in range(4):
-                    store(values, row + block + offset, totals[offset])
-            for block in range(blocks - blocks % 4, blocks):
-                store(values, row + block, _sum_one(node, links, weights, values, block))
+        total = load(values, slot) if index < summed else _sum_one(node, links, weights, values)
         opcode = opcodes[node.function]
-        bias, response = spread(node.bias), spread(node.response)
-        for at in range(row, row + blocks):
-            store(values, at, apply(opcode, bias + response * load(values, at)))
-
-
-@inlined
-def _copy_out(values: Floats, slot: int, out: Floats) -> None:
-    """Copy the first len(out) values of a slot."""
-    whole = len(out) // WIDTH
-    for block in range(whole):
-        store(out, block, load(values, slot * values.shape[1] + block))
-    for lane in range(len(out) - whole * WIDTH):
-        out[whole * WIDTH + lane] = values[slot, whole, lane]
+        scaled = spread(node.bias * opcode.scale) + spread(node.response * opcode.scale) * total
+        store(values, slot, apply(opcode.shape, scaled))
 
 
 @kernel
-def activate(
+def activate_few(
     nodes: Any,
     links: Any,
     outputs: Any,
@@ -137,49 +101,22 @@ def activate(
     opcodes: Any,
     patterns: Floats,
 ) -> Floats:
-    """Run each network, a row of `weights`, on all `patterns` (inputs, count).
+    """Run each network, a row of `weights`, on up to WIDTH `patterns` (inputs, count).
 
     The first four arguments are a Wiring. Returns (networks, outputs, count).
     """
     inputs, count = patterns.shape
-    depth = max(1, min(TILE, -(-count // WIDTH)))
-    values = np.zeros((inputs + nodes.shape[1], depth, WIDTH), np.float32)
-    flat = values.reshape(len(values), depth * WIDTH)
-    out = np.empty((len(weights), outputs.shape[1], count), np.float32)
-    for start in range(0, count, depth * WIDTH):
-        stop = min(count, start + depth * WIDTH)
-        for slot in range(inputs):
-            for pattern in range(start, stop):
-                flat[slot, pattern - start] = patterns[slot, pattern]
-        blocks = -(-(stop - start) // WIDTH)
-        _activate_tile(
-            Wiring(nodes, links, outputs, sizes),
-            weights,
-            opcodes,
-            values,
-            inputs,
-            blocks,
-            out,
-            start,
-        )
-    return out
-
-
-@inlined
-def _activate_tile(
-    wiring: Wiring,
-    weights: Floats,
-    opcodes: Any,
-    values: Floats,
-    inputs: int,
-    blocks: int,
-    out: Floats,
-    start: int,
-) -> None:
+    values = np.zeros((inputs + nodes.shape[1], WIDTH), np.float32)
+    for slot in range(inputs):
+        for lane in range(count):
+            values[slot, lane] = patterns[slot, lane]
+    # Whole rows of lanes are stored, each overwriting the unused end of the one before.
+    flat = np.empty(len(weights) * outputs.shape[1] * count + WIDTH, np.float32)
+    written = 0
     for network in range(len(weights)):
-        row = network if len(wiring.sizes) > 1 else 0
-        nodes = wiring.nodes[row][: wiring.sizes[row]]
-        propagate(nodes, wiring.links[row], weights[network], opcodes, values, inputs, blocks)
-        for output in range(out.shape[1]):
-            piece = out[network, output][start : start + blocks * WIDTH]
-            _copy_out(values, wiring.outputs[row, output], piece)
+        row = network if len(sizes) > 1 else 0
+        propagate(nodes[row][: sizes[row]], links[row], weights[network], opcodes, values, inputs)
+        for slot in outputs[row]:
+            store_at(flat, written, load(values, slot))
+            written += count
+    return flat[:written].reshape(len(weights), outputs.shape[1], count)

@@ -5,6 +5,9 @@ modularity, and `Gymnasium` wraps an environment.
 """
 
 from hybridneat.problems.bit_mirroring import BitMirroring
+from hybridneat.problems.gym import Gymnasium
+from hybridneat.problems.quadruped import Quadruped
+from hybridneat.problems.retina import Retina
 from hybridneat.problems.target_weights import TargetWeights
 
-__all__ = ["BitMirroring", "TargetWeights"]
+__all__ = ["BitMirroring", "Gymnasium", "Quadruped", "Retina", "TargetWeights"]

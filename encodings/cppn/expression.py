@@ -7,31 +7,50 @@ from typing import Any
 import numpy as np
 
 from hybridneat.encodings.cppn.phenotype import graph_networks
-from hybridneat.plugins.compiled import kernel
+from hybridneat.plugins.compiled import inlined, kernel
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.lanes import WIDTH, Lanes, any_lane, load, spread, store, where
 from hybridneat.plugins.substrate import Substrate
-from hybridneat.plugins.wiring import Floats, activate
+from hybridneat.plugins.tiles import TILE
+from hybridneat.plugins.wiring import Floats
+
+
+@inlined
+def _weight(output: Lanes, dead_zone: float, shift: float, scale: float) -> Lanes:
+    size = (abs(output) - shift) * scale
+    return where(abs(output) > dead_zone, where(output < 0, -size, size), 0)
 
 
 @kernel
-def _outputs_to_weights(outputs: Floats, dead_zone: Any, shift: Any, scale: Any) -> bool:
-    """Turn row 0 of each (1 or 2, links) block into weights. A row 1 says which links exist.
+def _outputs_to_weights(outputs: Floats, dead_zone: float, shift: float, scale: float) -> bool:
+    """Turn a flat array of outputs into weights, in place. Returns whether all were finite."""
+    whole, spoilt = len(outputs) // WIDTH, spread(0)
+    rest = np.zeros(WIDTH, np.float32)
+    for lane in range(len(outputs) - whole * WIDTH):
+        rest[lane] = outputs[whole * WIDTH + lane]
+    for values, rows in ((outputs, whole), (rest, 1)):
+        for row in range(rows):
+            output = load(values, row)
+            spoilt = where(abs(output) < 1e30, spoilt, 1)
+            store(values, row, _weight(output, dead_zone, shift, scale))
+    for lane in range(len(outputs) - whole * WIDTH):
+        outputs[whole * WIDTH + lane] = rest[lane]
+    return not any_lane(spoilt)
 
-    Returns whether all weights are finite.
+
+def _tile(sources: Any) -> int:
+    """Return a number of links that covers whole sources, and if it can an even share of them.
+
+    The targets then repeat from tile to tile, and on a grid so do the sources' columns. CPPN nodes
+    that depend on nothing else are computed once.
     """
-    zero, finite = np.float32(0), True
-    for block in outputs:
-        values = block[0]
-        for link in range(len(values)):
-            size = abs(values[link])
-            finite &= size < np.float32(1e30)
-            weight = np.copysign((size - shift) * scale, values[link])
-            values[link] = weight if size > dead_zone else zero
-        if len(block) > 1:
-            for link in range(len(values)):
-                values[link] = values[link] if block[1, link] > 0 else zero
-    return finite
+    targets = int(np.count_nonzero(sources == sources[0]))
+    if targets > 16 * TILE:
+        return TILE
+    most = max(1, 2 * TILE // targets)
+    even = (n for n in range(most, most // 3, -1) if len(sources) % (n * targets) == 0)
+    return targets * next(even, most)
 
 
 class Painter:
@@ -58,14 +77,17 @@ class Painter:
         return self.patterns * (1 + self.leo)
 
     @cached_property
-    def _queries(self) -> list[tuple[int, Floats]]:
-        """For each run of links that one output paints: that output, and (inputs, links)."""
+    def _queries(self) -> list[tuple[int, Floats, int]]:
+        """For each run of links that one output paints: that output, (inputs, links), a tile."""
         source, target, pattern = self.substrate.links
         ends = [self.substrate.positions.astype(np.float32).T[:, end] for end in (source, target)]
         differences = [ends[1] - ends[0]] if self.differences else []
         table = np.vstack([*ends, *differences, np.full(len(source), self.bias, np.float32)])
         bounds = [0, *(np.flatnonzero(np.diff(pattern)) + 1), len(pattern)]
-        return [(pattern[a], np.ascontiguousarray(table[:, a:b])) for a, b in pairwise(bounds)]
+        return [
+            (pattern[a], np.ascontiguousarray(table[:, a:b]), _tile(source[a:b]))
+            for a, b in pairwise(bounds)
+        ]
 
     def check(self, genomes: Genomes) -> tuple[int, int]:
         """Return the CPPNs' numbers of inputs and outputs, or raise SettingError."""
@@ -85,16 +107,16 @@ class Painter:
         inputs, outputs = self.check(genomes)
         patterns, dead_zone = outputs // (1 + self.leo), self.substrate.dead_zone
         shift = dead_zone if self.substrate.rescale else 0.0
-        mapping = tuple(map(np.float32, (dead_zone, shift, self.limit / (1 - shift))))
+        mapping = dead_zone, shift, self.limit / (1 - shift)
         parts = []
-        for pattern, queries in self._queries:
+        for pattern, queries, tile in self._queries:
             cppns = graph_networks(genomes, np.arange(pattern % patterns, outputs, patterns))
-            topology = cppns.topology
-            values = activate(*topology.wiring, cppns.genes, topology.opcodes, queries[:inputs])
-            if not _outputs_to_weights(values, *mapping):
+            values = cppns.run(queries[:inputs], tile)
+            weights = np.ascontiguousarray(values[:, 0])
+            if not _outputs_to_weights(weights.ravel(), *mapping):
                 raise SettingError(
                     "A CPPN gave an output that is NaN or overflows. Use bounded functions, or "
                     "ones that are defined for every input."
                 )
-            parts.append(values[:, 0])
-        return np.ascontiguousarray(parts[0]) if len(parts) == 1 else np.hstack(parts)
+            parts.append(np.where(values[:, 1] > 0, weights, 0) if self.leo else weights)
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
