@@ -26,6 +26,7 @@ from hybridneat.problems.quadruped.vectors import (
     cross,
     dot,
     read,
+    scaled,
     times,
     write,
 )
@@ -34,10 +35,13 @@ _LEVER = 0  # 3: the angular impulse of a unit impulse
 _SPIN = 3  # 3: the change of angular velocity that it makes
 _DRIFT = 6  # the foot's speed that the body's motion does not explain, minus the speed it may have
 _MASS = 7  # the impulse that changes the foot's speed by one
-FIELDS = 8
+_GIVE = 8  # 3: the foot's speed from the servos' giving way, for a unit impulse along each axis
+FIELDS = 11
 
 TOLERANCE = 1e-3  # a sweep that changes no foot's speed by more than this is the last
 MOST_SWEEPS = 60
+SOFTNESS = 0.06  # how far a loaded servo gives way, as a part of what a limp joint would
+_EASE_OF_TORSO = 0.15  # about the speed that a unit impulse gives a corner of the torso
 _RECOVERY = 0.08  # the part of a foot's penetration that is undone each step, as in PyBullet
 
 
@@ -46,27 +50,43 @@ class Motion(NamedTuple):
     spin: Vector  # of the torso, in its own frame
 
 
+class Foot(NamedTuple):
+    arm: Vector  # from the centre of mass to the sole, in the torso's frame
+    drift: Vector  # the sole's velocity from the joints' own motion, in that frame
+    gap: Lanes  # the speed at which it would just reach the ground in this step
+    ease: Matrix  # its velocity for a unit impulse if the joints were limp, in the world's frame
+
+
 @inlined
-def describe(
-    table: Floats, foot: int, turn: Matrix, inverse: Matrix, arm: Vector, drift: Vector, gap: Lanes
-) -> None:
-    """Fill a foot's rows from its place and own velocity, and its `gap` as a speed."""
+def describe(table: Floats, leg: int, foot: Foot, turn: Matrix, inverse: Matrix) -> None:
+    """Fill a foot's rows. `inverse` is that of the whole robot's inertia."""
+    first = 3 * leg * FIELDS
     for axis in range(3):
-        row = (3 * foot + axis) * FIELDS
-        lever = cross(arm, turn[axis])
-        spin = times(inverse, lever)
+        row = first + axis * FIELDS
+        lever = cross(foot.arm, turn[axis])
+        spin, give = times(inverse, lever), scaled(foot.ease[axis], SOFTNESS)
         write(table, row + _LEVER, lever)
         write(table, row + _SPIN, spin)
-        store(table, row + _MASS, 1 / (1 / MASS + dot(lever, spin)))
-        allowed = at_least(gap, gap * _RECOVERY) if axis == 2 else spread(0)
-        store(table, row + _DRIFT, dot(drift, turn[axis]) + allowed)
+        write(table, row + _GIVE, give)
+        store(table, row + _MASS, 1 / (1 / MASS + dot(lever, spin) + give[axis]))
+        allowed = at_least(foot.gap, foot.gap * _RECOVERY) if axis == 2 else spread(0)
+        store(table, row + _DRIFT, dot(foot.drift, turn[axis]) + allowed)
+    # The ratio of these two masses decides where a slipping foot's friction points. PyBullet uses
+    # the limp leg's. With exact Coulomb friction, evolution would find grip that PyBullet lacks.
+    ease_x, ease_y = foot.ease[0][0] + _EASE_OF_TORSO, foot.ease[1][1] + _EASE_OF_TORSO
+    along_x, along_y = first + _MASS, first + FIELDS + _MASS
+    stable = at_most(load(table, along_x) * ease_x, load(table, along_y) * ease_y)
+    store(table, along_x, stable / ease_x)
+    store(table, along_y, stable / ease_y)
 
 
 @inlined
-def _stopping_impulse(table: Floats, index: int, velocity: Lanes, spin: Vector) -> Lanes:
+def _stopping_impulse(
+    table: Floats, index: int, own: Vector, velocity: Lanes, spin: Vector
+) -> Lanes:
     row = index * FIELDS
-    speed = velocity + load(table, row + _DRIFT) + dot(read(table, row + _LEVER), spin)
-    return -speed * load(table, row + _MASS)
+    settled = load(table, row + _DRIFT) + dot(read(table, row + _GIVE), own)
+    return -(settled + velocity + dot(read(table, row + _LEVER), spin)) * load(table, row + _MASS)
 
 
 @inlined
@@ -81,15 +101,16 @@ def _sweep(table: Floats, impulses: Floats, friction: float, motion: Motion, act
     """Improve each impulse in turn. Returns the motion, and the largest change of an impulse."""
     (x, y, z), spin, largest = motion.velocity, motion.spin, spread(0)
     for up in range(2, 12, 3):
-        old = load(impulses, up)
-        change = at_least(_stopping_impulse(table, up, z, spin), -old) * active
+        own = read(impulses, up - 2)
+        old = own[2]
+        change = at_least(_stopping_impulse(table, up, own, z, spin), -old) * active
         store(impulses, up, old + change)
         z, spin = _push(table, up, change, z, spin)
         largest = at_least(largest, abs(change))
     for first in range(0, 12, 3):
-        old_x, old_y, normal = read(impulses, first)
-        new_x = old_x + _stopping_impulse(table, first, x, spin)
-        new_y = old_y + _stopping_impulse(table, first + 1, y, spin)
+        own = old_x, old_y, normal = read(impulses, first)
+        new_x = old_x + _stopping_impulse(table, first, own, x, spin)
+        new_y = old_y + _stopping_impulse(table, first + 1, own, y, spin)
         within_cone = at_most(friction * normal / sqrt(new_x * new_x + new_y * new_y + 1e-20), 1)
         change_x = (new_x * within_cone - old_x) * active
         change_y = (new_y * within_cone - old_y) * active

@@ -17,6 +17,9 @@ from hybridneat.problems.quadruped.geometry import layers
 from hybridneat.problems.quadruped.robot import Rules
 from hybridneat.problems.quadruped.trial import NEURONS, Outcomes, Trace
 
+# Evolution rides the very edge of both early stops, and in PyBullet such gaits go over it.
+_PAID_CHANGES, _PAID_CLEARANCE = 1 / 3, 0.01
+
 
 class Quadruped(Problem):
     """Walk a four-legged robot as far as possible."""
@@ -34,6 +37,7 @@ class Quadruped(Problem):
     torso_width: float = setting(0.3, "The short paper's is 0.15.", ge=0.05, le=2)
     friction: float = setting(1.0, "Between the robot and the ground.", ge=0, le=10)
     direction_changes: int = setting(960, "More, over all joints, end a trial.", ge=0)
+    margins: bool = setting(True, "Reduced engine: count no distance close to an early stop.")
 
     metric = Metric("distance", "m")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 150, "generations": 1000, "switch": 500}
@@ -64,7 +68,12 @@ class Quadruped(Problem):
     def rules(self) -> Rules:
         steps, faults = max(1, round(self.duration / self.step)), tuple(self.faults.tolist())
         body = self.torso_length, self.torso_width, self.friction
-        return Rules(*body, self.step, steps, float(self.direction_changes), faults)
+        rules = Rules(*body, self.step, steps, float(self.direction_changes), faults)
+        if self.engine == "pybullet" or not self.margins:
+            return rules
+        return rules._replace(
+            paid_changes=_PAID_CHANGES * rules.most_changes, paid_clearance=_PAID_CLEARANCE
+        )
 
     @cached_property
     def _engine(self) -> Any:

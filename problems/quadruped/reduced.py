@@ -1,7 +1,8 @@
 """The reduced engine: one floating body of changing shape, on four feet, WIDTH robots at once.
 
-The servos are so strong that the joints simply follow their commanded speeds. What is left is to
-carry the whole robot's momentum, subtract the legs' own, and solve the contacts.
+The joints follow their commanded speeds, but for giving way a little to the ground's impulses, as
+PyBullet's do. What is left is to carry the whole robot's momentum, subtract the legs' own, and
+solve the contacts.
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ from hybridneat.plugins.compiled import helper, inlined, kernel
 from hybridneat.plugins.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
 from hybridneat.plugins.wiring import Floats
 from hybridneat.problems.quadruped import contacts, robot, trial
-from hybridneat.problems.quadruped.contacts import Motion
+from hybridneat.problems.quadruped.contacts import Foot, Motion
+from hybridneat.problems.quadruped.legs import limp_leg
 from hybridneat.problems.quadruped.robot import (
     MASS,
     SEGMENT_ACROSS,
@@ -31,6 +33,7 @@ from hybridneat.problems.quadruped.vectors import (
     add,
     along,
     cross,
+    diagonal,
     dot,
     inverse_of_symmetric,
     read,
@@ -48,7 +51,11 @@ CENTRE = trial.ROWS  # 3: of mass
 VELOCITY = CENTRE + 3  # 3: of that centre
 MOMENTUM = VELOCITY + 3  # 3: angular, about that centre
 IMPULSE = MOMENTUM + 3  # 4 x 3: the ground's on each foot, in the last step
-ROWS = IMPULSE + 12
+BENDS = IMPULSE + 12  # 4 x 3 x 3: from `limp_leg`, within a step
+ROWS = BENDS + 36
+
+
+_SIGHT = 0.002  # as in PyBullet, the ground stops a foot only once it is this near
 
 
 class _Segment(NamedTuple):
@@ -110,10 +117,9 @@ def _centre(state: Floats) -> Vector:
 @inlined
 def _whole_body(state: Floats, rules: Rules, centre: Vector) -> _Body:
     """Return the sums about the centre of mass instead."""
-    about_x, about_y, about_z = torso_inertia(rules)
-    small, zero = 8 * SEGMENT_ALONG + 4 * robot.HIP_INERTIA, vector((0.0, 0.0, 0.0))
-    first, second = vector((about_x + small, 0.0, 0.0)), vector((0.0, about_y + small, 0.0))
-    body = _Body((first, second, vector((0.0, 0.0, about_z + small))), zero, zero)
+    (x, y, z), small = torso_inertia(rules), 8 * SEGMENT_ALONG + 4 * robot.HIP_INERTIA
+    zero = vector((0.0, 0.0, 0.0))
+    body = _Body(diagonal((x + small, y + small, z + small)), zero, zero)
     for leg in range(4):
         upper, lower = _segments(state, rules, leg)
         inertia = with_point_mass(body.inertia, upper.top, robot.HIP_MASS)
@@ -145,8 +151,12 @@ def advance(state: Floats, rules: Rules, table: Floats) -> None:
         sole = scaled(up, -robot.RADIUS)
         arm = along(add(foot, sole), centre, -1.0)
         drift = along(add(velocity, cross(lower.spin, sole)), body.momentum, -1 / MASS)
-        gap = (load(state, CENTRE + 2) + dot(up, arm)) * (1 / rules.step)
-        contacts.describe(table, leg, turn, inverse, arm, drift, gap)
+        height = load(state, CENTRE + 2) + dot(up, arm)
+        gap = where(height > _SIGHT, 1e3, height * (1 / rules.step))
+        ease, bends = limp_leg(state, leg, turn)
+        for axis in range(3):
+            write(state, BENDS + 9 * leg + 3 * axis, bends[axis])
+        contacts.describe(table, leg, Foot(arm, drift, gap, ease), turn, inverse)
 
     momentum = read(state, MOMENTUM)
     spin = times(inverse, along(transposed_times(turn, momentum), body.angular_momentum, -1.0))
@@ -159,9 +169,12 @@ def advance(state: Floats, rules: Rules, table: Floats) -> None:
     write(state, VELOCITY, motion.velocity)
     write(state, CENTRE, along(read(state, CENTRE), motion.velocity, rules.step))
     _turn(state, motion.spin, rules.step)
-    for joint in range(12):
-        moved = load(state, trial.SPEED + joint) * rules.step
-        store(state, trial.ANGLE + joint, load(state, trial.ANGLE + joint) + moved)
+    for row in range(0, 12, 3):
+        first = BENDS + 3 * row
+        bends = read(state, first), read(state, first + 3), read(state, first + 6)
+        given = transposed_times(bends, read(state, IMPULSE + row))
+        speeds = along(read(state, trial.SPEED + row), given, contacts.SOFTNESS)
+        write(state, trial.ANGLE + row, along(read(state, trial.ANGLE + row), speeds, rules.step))
     store(state, trial.STEPS, load(state, trial.STEPS) + spread(1))
 
 

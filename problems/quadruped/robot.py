@@ -41,6 +41,8 @@ class Rules(NamedTuple):
     steps: int
     most_changes: float
     faults: tuple[float, ...]  # each joint's error, leg by leg
+    paid_changes: float = math.inf  # distance counts until there have been more changes than this,
+    paid_clearance: float = 0.0  # or until anything but a lower leg has come this near the ground
 
 
 @inlined

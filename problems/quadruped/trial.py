@@ -13,7 +13,17 @@ from numpy.typing import NDArray
 from hybridneat.plugins import Networks
 from hybridneat.plugins.compiled import helper, inlined
 from hybridneat.plugins.elementary import atan2, cos, sin
-from hybridneat.plugins.lanes import WIDTH, at_least, at_most, load, spread, sqrt, store, where
+from hybridneat.plugins.lanes import (
+    WIDTH,
+    Lanes,
+    at_least,
+    at_most,
+    load,
+    spread,
+    sqrt,
+    store,
+    where,
+)
 from hybridneat.plugins.wiring import Floats, propagate
 from hybridneat.problems.quadruped import robot
 from hybridneat.problems.quadruped.robot import Rules, hip
@@ -33,8 +43,7 @@ POSITION = 0  # 3: the torso's centre
 ATTITUDE = POSITION + 3  # 4: a quaternion (x, y, z, w)
 ANGLE = ATTITUDE + 4  # 12
 SPEED = ANGLE + 12  # 12: commanded
-LAST_ANGLE = SPEED + 12  # 12
-RISING = LAST_ANGLE + 12  # 12
+RISING = SPEED + 12  # 12
 TOUCH = RISING + 12  # 4
 UPPER = TOUCH + 4  # 4 x 3: the direction down each upper leg, in the torso's frame
 LOWER = UPPER + 12  # 4 x 3: the same for the lower leg
@@ -42,7 +51,8 @@ IO_AXIS = LOWER + 12  # 4 x 3
 KNEE_AXIS = IO_AXIS + 12  # 4 x 3
 CHANGES = KNEE_AXIS + 12
 DISTANCE = CHANGES + 1  # the greatest so far
-STEPS = DISTANCE + 1  # the number taken
+UNPAID = DISTANCE + 1  # 1 once the robot has crossed a margin, after which distance is not counted
+STEPS = UNPAID + 1  # the number taken
 ENDING = STEPS + 1  # 0 while the trial goes on, then 1 + its place in ENDINGS
 ROWS = ENDING + 1
 
@@ -150,8 +160,8 @@ def place_legs(state: Floats) -> None:
 
 
 @inlined
-def _feel_ground(state: Floats, rules: Rules, turn: Matrix) -> Any:
-    """Set TOUCH. Returns where anything but a lower leg touches the ground."""
+def _feel_ground(state: Floats, rules: Rules, turn: Matrix) -> Lanes:
+    """Set TOUCH. Returns the height of the lowest part that is not a lower leg."""
     up, height = turn[2], load(state, POSITION + 2)
     reach = abs(up[0]) * rules.length + abs(up[1]) * rules.width + abs(up[2]) * robot.TORSO_HEIGHT
     lowest = height - reach * 0.5
@@ -161,23 +171,24 @@ def _feel_ground(state: Floats, rules: Rules, turn: Matrix) -> Any:
         at_foot = at_knee + dot(up, read(state, LOWER + 3 * leg)) * robot.SEGMENT_LENGTH
         store(state, TOUCH + leg, at_most(at_foot, at_knee) < robot.TOUCH_DISTANCE)
         lowest = at_most(lowest, at_most(at_hip, at_knee))
-    return lowest < robot.TOUCH_DISTANCE
+    return lowest
 
 
 @inlined
-def _judge(state: Floats, rules: Rules, fallen: Any) -> None:
+def _judge(state: Floats, rules: Rules, clearance: Lanes) -> None:
     changes = load(state, CHANGES)
     for joint in range(12):
-        angle = load(state, ANGLE + joint)
-        rising = angle - load(state, LAST_ANGLE + joint) > robot.RISING_SPEED * rules.step
+        # The commanded speed, since the measured one jitters with every impact.
+        rising = load(state, SPEED + joint) > robot.RISING_SPEED
         changes += abs(rising - load(state, RISING + joint))
         store(state, RISING + joint, rising)
-        store(state, LAST_ANGLE + joint, angle)
     store(state, CHANGES, changes)
-    x, y, _ = read(state, POSITION)
-    store(state, DISTANCE, at_least(load(state, DISTANCE), sqrt(x * x + y * y)))
+    (x, y, _), unpaid, best = read(state, POSITION), load(state, UNPAID), load(state, DISTANCE)
+    store(state, DISTANCE, where(unpaid, best, at_least(best, sqrt(x * x + y * y))))
+    crossed = at_least(changes > rules.paid_changes, clearance < rules.paid_clearance)
+    store(state, UNPAID, at_least(unpaid, crossed))
     ending = where(changes > rules.most_changes, 3, load(state, STEPS) > rules.steps - 0.5)
-    store(state, ENDING, where(fallen, 2, ending))
+    store(state, ENDING, where(clearance < robot.TOUCH_DISTANCE, 2, ending))
 
 
 @inlined

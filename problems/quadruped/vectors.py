@@ -93,3 +93,9 @@ def rotation(state: Floats, row: int) -> Matrix:
         (2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
         (2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
     )
+
+
+@inlined
+def diagonal(numbers: tuple[float, float, float]) -> Matrix:
+    x, y, z = numbers
+    return vector((x, 0.0, 0.0)), vector((0.0, y, 0.0)), vector((0.0, 0.0, z))
