@@ -48,7 +48,7 @@ def to_hybrid(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) ->
     """CPPNs gain a direct part that, at first, changes nothing."""
     if isinstance(_expect(source, CPPNEncoding, "to-hybrid"), TwoPartEncoding):
         raise SettingError("'to-hybrid' would drop the direct part: use 'keep' or 'to-direct'.")
-    return _expect(target, TwoPartEncoding, "to-hybrid").extend(genomes)
+    return _expect(target, TwoPartEncoding, "to-hybrid").extend(genomes)  # type: ignore[type-abstract]
 
 
 def keep(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) -> Genomes:

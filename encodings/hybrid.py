@@ -1,4 +1,4 @@
-"""Genomes with two parts, a CPPN and a gene for each link, as section 5.4 of Clune 2010 proposes."""
+"""Genomes with two parts, a CPPN and a gene for each link (Clune 2010, section 5.4)."""
 
 from abc import abstractmethod
 from typing import Any, ClassVar

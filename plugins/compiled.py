@@ -32,7 +32,8 @@ def helper(function: Compilable) -> Compilable:
 
 def inlined(function: Compilable) -> Compilable:
     """As `helper`, for a function in a hot loop: its code is copied into each caller."""
-    return cast(Compilable, njit(**_HELPER | {"forceinline": True})(function))
+    options: dict[str, Any] = {**_HELPER, "forceinline": True}
+    return cast(Compilable, njit(**options)(function))
 
 
 class _FirstCompilation(event.Listener):

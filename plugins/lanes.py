@@ -10,11 +10,10 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.core.typeconv import Conversion
+from numba.core.typeconv.castgraph import Conversion
 from numba.extending import (
-    intrinsic,
     lower_builtin,
     lower_cast,
     models,
@@ -30,14 +29,18 @@ Emit = Callable[..., Any]  # takes an IR builder and IR values, and returns an I
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 _ZEROS = ir.Constant(_FLOATS, [0.0] * WIDTH)
 _FUSED = ("contract",)
+intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which its type denies
 
 
 class _LanesType(types.Type):
+    def __init__(self) -> None:
+        self.name = "lanes"
+
     def can_convert_from(self, context: Any, other: Any) -> Any:
         return Conversion.safe if isinstance(other, types.Number) else None
 
 
-_LANES = _LanesType("lanes")
+_LANES: Any = _LanesType()
 
 
 @register_model(_LanesType)

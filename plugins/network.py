@@ -69,7 +69,7 @@ class Networks(Sequence["Network"]):
         if self.substrate is None:
             raise SettingError(
                 "A network that grew its own topology (as under 'neat') has no weights on the "
-                "substrate's links. Use only its `activate`, or an algorithm with a fixed substrate."
+                "substrate's links. Use only `activate`, or an algorithm with a fixed substrate."
             )
         view = self.genes.view()
         view.flags.writeable = False
@@ -149,7 +149,8 @@ class Network:
 
         Slots hold the `inputs` values, then the nodes, in an order in which they can be computed.
         Node i gives `function[i](bias[i] + response[i] * sum)`, where the sum of `weight` times
-        the value in slot `source` is over the links whose `target` is its slot. `outputs` are slots.
+        the value in slot `source` is over the links whose `target` is its slot.
+        `outputs` are slots too.
         """
         topology = self.batch.topology
         nodes = topology.wiring.nodes[0, : topology.wiring.sizes[0]]

@@ -98,7 +98,7 @@ class Problem(Configurable):
     def replay(self, network: Network, folder: Path, *, window: bool = False) -> list[Path]:
         """Show a network at work. Return the files written into `folder`."""
         raise SettingError(
-            f"{type(self).__name__} has nothing to replay. For its figures, use `hybridneat report`."
+            f"{type(self).__name__} has nothing to replay. For figures, use `hybridneat report`."
         )
 
     def instance_rng(self) -> np.random.Generator:

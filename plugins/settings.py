@@ -3,7 +3,7 @@
 import inspect
 import typing
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from hybridneat.plugins.errors import SettingError, unknown
 
 REQUIRED = inspect.Parameter.empty
 _VALIDATION = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+_per_class: Any = lru_cache(maxsize=512)
 
 
 def setting(default: Any, description: str = "", **limits: Any) -> Any:
@@ -58,7 +59,7 @@ def declare(name: str, annotation: Any, default: Any) -> Declaration:
     return Declaration(name, default, description, validator)
 
 
-@cache
+@_per_class
 def _attributes(cls: type["Configurable"]) -> dict[str, Declaration]:
     return {
         name: declare(name, hint, getattr(cls, name, REQUIRED))
@@ -68,7 +69,7 @@ def _attributes(cls: type["Configurable"]) -> dict[str, Declaration]:
     }
 
 
-@cache
+@_per_class
 def _parameters(cls: type["Configurable"]) -> dict[str, Declaration]:
     hints = typing.get_type_hints(cls.__init__, include_extras=True)
     return {
@@ -134,7 +135,8 @@ class Configurable:
     def settings(self) -> dict[str, Any]:
         """The value of every setting."""
         args, kwargs = self._arguments
-        passed = inspect.signature(self.__init__).bind_partial(*args, **kwargs).arguments
+        signature = inspect.signature(type(self).__init__)
+        passed = signature.bind_partial(self, *args, **kwargs).arguments
         own = _parameters(type(self))
         return {
             name: passed.get(name, declaration.default) if name in own else getattr(self, name)

@@ -114,7 +114,7 @@ class Substrate:
 
     @cached_property
     def links(self) -> Links:
-        """Every link. Each layer of links has its own CPPN output, unless the layers differ in z."""
+        """Every link. Each layer of links has its own CPPN output, unless layers differ in z."""
         heights = [np.unique(layer[:, -1]) for layer in self.layers]
         stacked = self.dimensions == 3 and all(len(z) == 1 for z in heights)
         shared = stacked and len(np.unique(heights)) == len(heights)
@@ -127,9 +127,9 @@ class Substrate:
             if self.bias is not None:
                 pattern += 0 if self.bias_position else len(self.masks)
                 parts.append(np.broadcast_arrays(-1, first + np.arange(targets), pattern))
-        source, target, pattern = (np.concatenate(column) for column in zip(*parts, strict=True))
-        pattern = np.unique(pattern, return_inverse=True)[1]
-        return Links(*(column.astype(np.int32) for column in (source, target, pattern)))
+        *ends, patterns = (np.concatenate(column) for column in zip(*parts, strict=True))
+        columns = *ends, np.unique(patterns, return_inverse=True)[1]
+        return Links(*(column.astype(np.int32) for column in columns))
 
     @cached_property
     def link_lengths(self) -> NDArray[np.float64]:
@@ -174,7 +174,7 @@ class Substrate:
                 f"The substrate has {self.link_count} links, so it needs that many weights for "
                 f"each network, but their shape is {weights.shape}."
             )
-        return Networks(self.topology, weights, self)
+        return Networks(self.topology, weights, self)  # type: ignore[arg-type]
 
     def network(self, weights: ArrayLike) -> Network:
         """Return the network with these flat weights."""

@@ -21,7 +21,7 @@ _SLOT = np.dtype([("row", "u4"), ("last_use", "i4"), ("varies", "?")], align=Tru
 
 
 class _Schedule(NamedTuple):
-    """One network's. `values` is (rows, WIDTH), and a slot's tile takes `depth` rows from its own."""
+    """One network's. `values` is (rows, WIDTH), and a slot's tile takes `depth` rows."""
 
     slots: Any  # _SLOT
     terms: Any  # _TERM, a link each

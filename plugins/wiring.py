@@ -40,7 +40,7 @@ class Wiring(NamedTuple):
 
 
 @inlined
-def _weight(weights: Floats, gene: int) -> Lanes:
+def _weight(weights: Floats, gene: Any) -> Lanes:
     """One network's weight in every lane or, from (links, WIDTH) weights, a network's a lane."""
     if weights.ndim == 1:
         return spread(weights[gene])

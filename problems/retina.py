@@ -63,7 +63,7 @@ class Retina(Problem):
         inner = 2 / 3 if self.increased_separation else 1 / 3
         four, two = (-1, -inner, inner, 1), (-0.5, 0.5)
         eight = [(x, y) for y in (-1, 1) for x in four]
-        sheets = [eight, eight, [(x, 0) for x in four], [(x, 0) for x in two], [(0, 0)]]
+        sheets: list[Any] = [eight, eight, [(x, 0) for x in four], [(x, 0) for x in two], [(0, 0)]]
         options: dict[str, Any] = {"bias": _BRIGHT, "bias_position": (0, 0, 1)}
         options["output_layer"] = -2 if self.task in ("left", "left-right") else -1
         if self.task == "simplified":

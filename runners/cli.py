@@ -16,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+_NOT_SETTINGS = ("problem", "algorithm", "out", "callback", "substrate", "start", "toolbox")
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
 
 Whole = Annotated[int | None, Option(metavar="N", show_default=False)]
@@ -55,13 +56,12 @@ def _assignments(texts: list[str] | None) -> dict[str, Any]:
 
 
 def _own_problem(reference: str | None, result: Any) -> Any:
-    from hybridneat.runners.plan import resolve_problem
+    from hybridneat.runners.plan import instantiate, resolve_problem
 
     if reference is None:
         return None
     found = resolve_problem(reference, None, Path())
-    stored = result.record["problem_settings"]
-    return (found.from_settings(stored) if isinstance(found, type) else found).instance(result.seed)
+    return instantiate(found, result.record["problem_settings"]).instance(result.seed)
 
 
 @app.command()
@@ -90,12 +90,11 @@ def run(
     options = _given(population=population, generations=generations, switch=switch, seed=seed)
     options |= _given(target=target, time_budget=time_budget, workers=workers)
     settings = _assignments(assignments)
-    for key in settings.keys() & {*options, "problem", "algorithm", "out"}:
-        raise typer.BadParameter(f"give {key} once, by its own option.", param_hint="--set")
+    for key in settings.keys() & {*options, *_NOT_SETTINGS}:
+        raise typer.BadParameter(f"{key} is given twice, or is no setting.", param_hint="--set")
+    settings = {"progress": not quiet, **options, **settings}
     try:
-        result = single.run(
-            problem, algorithm, out=out, **{"progress": not quiet} | options | settings
-        )
+        result = single.run(problem, algorithm, out=out, **settings)
     except KeyboardInterrupt:
         raise _interrupted(out) from None
     print(run_finding(result))
@@ -142,10 +141,10 @@ def study(
     quiet: Annotated[bool, Option("--quiet", help="Show no progress.")] = False,
 ) -> None:
     """Run or resume a comparative study, and write its tables and report."""
+    from hybridneat.plugins.workers import WorkerSettings, usable_cores
     from hybridneat.runners.cluster import dask_executor
     from hybridneat.runners.progress import Progress, duration
     from hybridneat.runners.study import Study
-    from hybridneat.runners.workers import WorkerSettings, usable_cores
 
     _import(None)
     planned = Study.from_file(source, **_given(runs=runs, generations=generations))

@@ -9,7 +9,7 @@ import numpy as np
 
 from hybridneat.plugins import Networks, Problem
 from hybridneat.plugins.scoring import Scored, is_splittable, score
-from hybridneat.runners.workers import Workers, WorkerSettings
+from hybridneat.plugins.workers import Workers, WorkerSettings
 
 _PARTS_PER_WORKER = 6  # trials differ in length, so small parts keep every worker busy
 
@@ -24,8 +24,8 @@ def _score_part(problem: Problem, task: tuple[Any, ...]) -> Scored:
 
 def _keys(networks: Networks) -> list[bytes]:
     """Return for each network bytes that only the same network has."""
-    arrays, topology = [networks.genes], networks.topology
-    arrays += topology.wiring if networks.substrate is None else ()
+    topology = networks.topology
+    arrays: list[Any] = [networks.genes, *(topology.wiring if networks.substrate is None else ())]
     names = repr(topology.function_names).encode()
     return [b"".join([names, *(a[row].tobytes() for a in arrays)]) for row in range(len(networks))]
 

@@ -86,7 +86,8 @@ class Evolution:
             search.forget_scores()
             self.evaluator.remembered.clear()
             state = replace(state, champion=None)
-        scored, species, outcome = search.genomes, search.species_count(), []
+        scored, species = search.genomes, search.species_count()
+        outcome: list[Any] = []
 
         def evaluate(genomes: Genomes) -> Fitness:
             networks = self.encodings[state.phase].express(genomes)

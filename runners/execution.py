@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hybridneat.plugins import FolderError, setting
+from hybridneat.plugins.workers import WorkerSettings
 from hybridneat.runners.evaluation import Evaluator
 from hybridneat.runners.evolution import Evolution, History, State, ending, rehearse
 from hybridneat.runners.files import locked
@@ -16,7 +17,6 @@ from hybridneat.runners.plan import Plan
 from hybridneat.runners.progress import Progress
 from hybridneat.runners.result import Result
 from hybridneat.runners.storage import CHECKPOINT, RunFolder, history_table, make_record
-from hybridneat.runners.workers import WorkerSettings
 
 ENDED = ("finished", "target")
 Watcher = Callable[[Evolution, dict[str, Any]], bool]
@@ -92,8 +92,10 @@ class _Execution:
         state, history, folder = self.evolution.state, self.evolution.history, self.folder
         record = make_record(self.plan, state, history, status)
         if state.champion is None:
-            return folder and folder.write_record(record)
-        table, path = history_table(history, state.generation), folder and folder.path
+            if folder:
+                folder.write_record(record)
+            return None
+        table, path = history_table(history, state.generation), folder.path if folder else None
         result = Result(table, state.champion, state.before_switch, record, path, self.plan)
         if folder:
             keep = self.extendable or status not in ENDED

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from hybridneat.plugins.problem import Problem
 from hybridneat.plugins.registry import FILE_MODULE_PREFIX, origin
 from hybridneat.plugins.settings import Configurable
 
@@ -68,7 +69,8 @@ def code_of(plugin: Any) -> str | None:
     parts = getattr(plugin, "__mro__", [getattr(plugin, "__func__", plugin)])
     parts = [*parts, *filter(None, [getattr(plugin, "function", None)])]
     sources = [source for part in parts if (source := _source(part))]
-    cells = [cell.cell_contents for part in parts for cell in getattr(part, "__closure__", 0) or ()]
+    closures = [getattr(part, "__closure__", None) or () for part in parts]
+    cells = [cell.cell_contents for closure in closures for cell in closure]
     constants = [cell for cell in cells if isinstance(cell, bool | int | float | str | np.ndarray)]
     return digest([sources, plain(constants)]) if sources else None
 
@@ -91,6 +93,11 @@ def _source(part: Any) -> str | None:
         return ast.unparse(ast.parse(text))
     except SyntaxError:  # a lambda in the middle of a statement
         return text
+
+
+def substrate_digest(problem: Problem) -> str:
+    """Hash a problem's substrate, at seed 0 since it may depend on the seed."""
+    return digest(plain(problem.instance(0).substrate.to_arrays()))
 
 
 def differences(there: Any, here: Any, name: str = "") -> Iterator[str]:

@@ -9,10 +9,10 @@ from hybridneat.encodings.breeding import Breeding
 from hybridneat.plugins import HybridneatError, register
 from hybridneat.plugins.registry import Catalogue
 from hybridneat.plugins.settings import REQUIRED, Configurable
+from hybridneat.runners.definition import StudyKeys
 from hybridneat.runners.execution import Controls
 from hybridneat.runners.plan import RunSettings
 from hybridneat.runners.shipped_studies import shipped_studies
-from hybridneat.runners.study import StudyKeys
 
 
 def _summary(plugin: Any) -> str:
@@ -56,7 +56,7 @@ def overview() -> Iterator[str]:
     yield "\nStudies"
     for name, path in shipped_studies().items():
         yield f"  {name:<26} {tomllib.loads(path.read_text('utf-8'))['name']}"
-    yield "\n`hybridneat list settings` shows the settings of runs, breeding, encodings and studies."
+    yield "\n`hybridneat list settings` shows those of runs, breeding, encodings and studies."
 
 
 def all_settings() -> Iterator[str]:

@@ -24,7 +24,7 @@ from hybridneat.plugins.encoding import count
 from hybridneat.plugins.errors import unknown
 from hybridneat.plugins.problem import check_contract
 from hybridneat.plugins.settings import Configurable
-from hybridneat.runners.fingerprint import code_of, digest, plain
+from hybridneat.runners.fingerprint import code_of, digest, plain, substrate_digest
 from hybridneat.runners.memory import check_memory
 from hybridneat.runners.switching import AtGeneration
 
@@ -99,6 +99,13 @@ def resolve_problem(problem: Any, substrate: Substrate | None, folder: Path) -> 
             "decorate it with @as_problem(substrate)."
         )
     return as_problem(substrate)(found)
+
+
+def instantiate(problem: Any, settings: Mapping[str, Any]) -> Problem:
+    """Return a Problem with these settings, from its class or from another of its kind."""
+    if isinstance(problem, Problem):
+        return problem.with_settings(**settings)
+    return problem.from_settings(settings)
 
 
 def resolve_algorithm(algorithm: Any, folder: Path) -> tuple[str, Algorithm]:
@@ -232,7 +239,7 @@ def _describe(plan: Plan, algorithm: str) -> dict[str, Any]:
         "problem": register.problem.name_of(type(problem)),
         "problem_settings": problem.settings,
         "code": code_of(type(problem)),
-        "substrate": digest(plain(problem.substrate.to_arrays())),
+        "substrate": substrate_digest(problem),
         "algorithm": algorithm,
         "phases": phases,
         "population": plan.settings.population,
@@ -269,9 +276,7 @@ def make_plan(
     users = [RunSettings, Breeding, *encodings, *(_rule_class(s, folder) for s in switches)]
 
     changes, given = _route(problem, users, given)
-    if isinstance(problem, type):
-        problem = problem.from_settings(changes)
-    problem = problem.with_settings(**changes) if changes else problem
+    problem = instantiate(problem, changes)
     defaults = _route(problem, users, {**problem.defaults, **algorithm.defaults})[1]
     run = RunSettings(**_pick(RunSettings, {**defaults, **(stored or {}), **given}))
     if "switch" not in {**(stored or {}), **given}:

@@ -109,7 +109,15 @@ def _study_page(study: StudyResult) -> dict[str, Any]:
     ended = study.results.dropna(subset="metric").drop_duplicates(study.series_column)
     for row in ended.index[:12]:
         whole = study.load_run(row).record
-        keys = "problem problem_settings population generations phases breeding link_cost".split()
+        keys = [
+            "problem",
+            "problem_settings",
+            "population",
+            "generations",
+            "phases",
+            "breeding",
+            "link_cost",
+        ]
         name = ended[study.series_column][row]
         settings[f"every setting of {name}, at its first level"] = {k: whole[k] for k in keys}
     return {
@@ -137,9 +145,10 @@ def write_report(
     problem is not registered.
     """
     found = source if isinstance(source, Result | StudyResult) else load(source)
-    if folder is None and found.folder is None:
+    place = folder or found.folder
+    if place is None:
         raise SettingError("This run was not stored: say in which folder its report should go.")
-    target = Path(folder or found.folder)
+    target = Path(place)
     target.mkdir(parents=True, exist_ok=True)
     page = _run_page(found, problem) if isinstance(found, Result) else _study_page(found)
     with warnings.catch_warnings():

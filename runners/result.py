@@ -20,6 +20,7 @@ from hybridneat.plugins import (
 )
 from hybridneat.plugins.scoring import measure
 from hybridneat.plugins.wiring import Floats
+from hybridneat.runners.fingerprint import substrate_digest
 
 HISTORY_COLUMNS = (
     "generation",
@@ -110,7 +111,13 @@ class Result:
                 f"The problem {self.record['problem']} is not registered, and opening a result "
                 "imports nothing. Pass it as problem=..., or on the command line with --problem."
             )
-        return kind.from_settings(self.record["problem_settings"]).instance(self.seed)
+        problem = kind.from_settings(self.record["problem_settings"])
+        if substrate_digest(problem) != self.record["substrate"]:
+            raise SettingError(
+                f"The stored settings do not give {self.record['problem']} the run's substrate. "
+                "Pass the problem itself as problem=..."
+            )
+        return problem.instance(self.seed)
 
     def encoding(self, substrate: Substrate, champion: Champion | None = None) -> Encoding:
         """Return the encoding of a champion's phase, with the run's settings, on a substrate."""

@@ -7,12 +7,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cloudpickle
 
 from hybridneat.plugins import FolderError, SettingError, register
+from hybridneat.plugins.workers import Workers, WorkerSettings, pack, usable_cores
 from hybridneat.runners.analyses import store_findings
+from hybridneat.runners.definition import Definition
 from hybridneat.runners.evaluation import Evaluator
 from hybridneat.runners.evolution import Evolution, State, rehearse
 from hybridneat.runners.execution import ENDED, interruptible
@@ -24,10 +26,6 @@ from hybridneat.runners.progress import Progress
 from hybridneat.runners.report import write_report
 from hybridneat.runners.storage import CHECKPOINT, RECORD, STUDY_RECORD, RunFolder, versions
 from hybridneat.runners.study_result import ERROR, StudyResult, run_folder
-from hybridneat.runners.workers import Workers, WorkerSettings, pack, usable_cores
-
-if TYPE_CHECKING:
-    from hybridneat.runners.study import Study
 
 _MOST_IN_FLIGHT = 2000  # jobs that an executor holds at once
 _TIMED_GROUPS, _TIMED_SECONDS, _TIMED_GENERATIONS = 12, 0.25, 100
@@ -41,7 +39,7 @@ def _is_done(folder: Path) -> bool:
         return False
 
 
-def _missing(study: "Study", out: Path | None) -> list[tuple[int, dict[str, Plan]]]:
+def _missing(study: Definition, out: Path | None) -> list[tuple[int, dict[str, Plan]]]:
     """Group the runs that `out` lacks into jobs, seed by seed, so that a part is a fair sample."""
     groups: dict[str, dict[str, Plan]] = {}
     for cell in study.cells:
@@ -55,7 +53,7 @@ def _missing(study: "Study", out: Path | None) -> list[tuple[int, dict[str, Plan
     return jobs
 
 
-def _record(study: "Study") -> dict[str, Any]:
+def _record(study: Definition) -> dict[str, Any]:
     cells = [
         {
             "series": cell.series,
@@ -135,7 +133,7 @@ def _store(out: Path, outcome: Outcome) -> None:
 
 
 def _compute(
-    study: "Study", out: Path, settings: WorkerSettings, executor: Executor | None, shown: bool
+    study: Definition, out: Path, settings: WorkerSettings, executor: Executor | None, shown: bool
 ) -> None:
     missing = _missing(study, out)
     total, done, failed = sum(len(plans) for _, plans in missing), 0, 0
@@ -167,7 +165,7 @@ def _compute(
 
 
 def conduct(
-    study: "Study", out: Path, workers: Any, executor: Executor | None, shown: bool, report: bool
+    study: Definition, out: Path, workers: Any, executor: Executor | None, shown: bool, report: bool
 ) -> StudyResult:
     """Do the work of Study.run."""
     if executor is not None and workers is not None:
@@ -206,7 +204,7 @@ def _seconds_a_generation(plan: Plan, phase: int) -> float:
     return (time.perf_counter() - started) / timed
 
 
-def estimate(study: "Study", out: Path | None) -> tuple[int, float]:
+def estimate(study: Definition, out: Path | None) -> tuple[int, float]:
     """Do the work of Study.estimate.
 
     Each encoding is timed once for each population and substrate size, up to a limit beyond which

@@ -58,7 +58,8 @@ def compare(a: ArrayLike, b: ArrayLike, sign: int = 1) -> dict[str, float]:
     """Compare two samples of a metric for which more is better, or less if `sign` is -1.
 
     Returns the two-sided Mann-Whitney `p`; `effect`, the chance that a run of `a` is better than
-    one of `b` (Vargha and Delaney's A); and `gain`, by how many percent of b's median a's is better.
+    one of `b` (Vargha and Delaney's A); and `gain`, by how many percent of b's median a's
+    median is better.
     """
     a, b = np.asarray(a, float), np.asarray(b, float)
     if not len(a) or not len(b):

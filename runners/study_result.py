@@ -128,7 +128,7 @@ class StudyResult:
             yield RunFolder(self.folder / folder).read_history([column])[column].to_numpy(float)
 
     def curves(self, cell: int, column: str = "metric") -> NDArray[np.float64]:
-        """Return a history column as (runs, generations). A run that hit its target holds its last."""
+        """Return a history column as (runs, generations). One that ended early stays level."""
         length = self.cells[cell]["generations"]
         padded = [
             np.pad(run, (0, length - len(run)), "edge") for run in self._columns(cell, column)

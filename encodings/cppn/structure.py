@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from hybridneat.encodings.cppn.draws import below, chance, fresh, uniform
 from hybridneat.encodings.cppn.layout import RANDOM_FUNCTION, Records, Rules, pair_hash
 from hybridneat.plugins.compiled import helper, inlined
@@ -112,7 +110,7 @@ def _add_node(genome: Genome, rules: Rules, functions: Any, state: Any) -> None:
     node.bias, node.response = 0.0, fresh(state, rules.response)
     genome.size.nodes += 1
     split.enabled = False
-    source, target, weight = np.int64(split.source), np.int64(split.target), float(split.weight)
+    source, target, weight = split.source + 0, split.target + 0, float(split.weight)
     _insert_link(genome, source, place, 1.0, True)
     _insert_link(genome, place, target, weight, True)
 

@@ -66,4 +66,4 @@ class DirectEncoding(DirectGenes):
         return self.gene_distances(genomes["weights"], rows, exemplar, threshold) < threshold
 
     def search(self, context: SearchContext) -> Search:
-        return ToolboxSearch(self, context)
+        return ToolboxSearch(self, context)  # type: ignore[arg-type]

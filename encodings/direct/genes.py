@@ -32,15 +32,14 @@ class DirectRate(WeightedEncoding):
     direct_mutation_rate: float = setting(
         0.001, "The chance of each direct gene, when weights mutate.", ge=0, le=1
     )
-    direct_mutations: float | None = setting(
-        None, "If set, the rate is this number of mutations over the number of links.", gt=0
+    direct_mutations: float = setting(
+        0.0, "Raises that rate to at least this number over the number of links.", ge=0
     )
 
     @property
     def gene_rate(self) -> float:
-        if self.direct_mutations is None:
-            return self.direct_mutation_rate
-        return min(1.0, self.direct_mutations / self.substrate.link_count)
+        least = min(1.0, self.direct_mutations / self.substrate.link_count)
+        return max(self.direct_mutation_rate, least)
 
 
 class DirectGenes(DirectRate):

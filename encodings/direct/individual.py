@@ -3,7 +3,7 @@
 import array
 import copy
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from deap import base
@@ -26,9 +26,10 @@ class Individual(array.array):  # type: ignore[type-arg]
     """
 
     def __new__(cls, weights: Iterable[float] = ()) -> Self:
-        if isinstance(weights, np.ndarray):
-            return super().__new__(cls, "d", weights.astype(float).tobytes())
-        return super().__new__(cls, "d", weights)
+        values: Any = (
+            weights.astype(float).tobytes() if isinstance(weights, np.ndarray) else weights
+        )
+        return cast(Self, super().__new__(cls, "d", values))
 
     def __init__(self, weights: Iterable[float] = ()) -> None:
         self.fitness = FitnessMax()

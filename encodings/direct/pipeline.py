@@ -28,7 +28,7 @@ class _Evaluator:
         if getattr(function, "func", function) != self.evaluate:
             return self.other_map(function, *iterables)
         self.generation += 1
-        individuals = list(*iterables)
+        individuals: list[Any] = list(*iterables)
         return self._fitnesses(individuals) if individuals else []
 
 

@@ -59,6 +59,6 @@ def _given(coordinates: Any) -> list[Any]:
     if array.shape[:2] == (3, NEURONS) and array.ndim <= 3:
         return list(array)
     raise SettingError(
-        f"geometry must be one of {', '.join(GEOMETRIES)}; or the coordinates of {NEURONS} neurons, "
-        "five for each leg; or three such lists, one a layer."
+        f"geometry must be one of {', '.join(GEOMETRIES)}; or the coordinates of {NEURONS} "
+        "neurons, five for each leg; or three such lists, one a layer."
     )

@@ -3,6 +3,7 @@
 import importlib.util
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -105,7 +106,7 @@ class Quadruped(Problem):
         return np.maximum(scores, 0) ** 2 * np.log(2)
 
     def time_until_falling(self, network: Network, limit: float = 60.0) -> float:
-        """Return the seconds that a robot stays up, to `limit`, with no limit on its joints' wear."""
+        """Return the seconds that a robot stays up, to `limit`, however much its joints wear."""
         endless = self.with_settings(duration=limit)
         vars(endless)["rules"] = endless.rules._replace(most_changes=math.inf)
         return float(endless.trials(network.batch).seconds[0])
@@ -126,9 +127,7 @@ class Quadruped(Problem):
         if not window:
             return write_replay(self.trace(network), self.rules, folder)
         world = bullet.World(window=True)
-        try:
+        with suppress(world.bullet.error):  # the user has closed the window
             world.simulate(self._controllers(network.batch), self.rules)
-        except world.bullet.error:  # the user has closed the window
-            pass
         world.close()
         return []

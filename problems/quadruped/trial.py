@@ -101,7 +101,7 @@ class Trace(NamedTuple):
         knees = hips + robot.SEGMENT_LENGTH * upper
         end = Outcomes.of(states[-1:], rules)
         return cls(
-            np.arange(len(states)) * rules.step,
+            np.arange(len(states), dtype=float) * rules.step,
             states[:, POSITION:ATTITUDE],
             states[:, ATTITUDE:ANGLE],
             angles,

@@ -136,7 +136,8 @@ def metric_against(
     position = {value: value if numeric else index for index, value in enumerate(values)}
     gap = np.diff(sorted(position.values())).min() if len(values) > 1 else 1
     groups = [[c for c in cells if study.cells[c]["series"] == name] for name in study.series]
-    handles, places = [], {}
+    handles = []
+    places: dict[int, Any] = {}
     for index, style in enumerate(styles([_colour(study, group[0]) for group in groups])):
         group = sorted((c for c in groups[index] if len(samples[c])), key=lambda c: position[at[c]])
         shift = 0.3 * gap * (index - (len(groups) - 1) / 2) / len(groups) if setting else 0

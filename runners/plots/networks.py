@@ -87,7 +87,8 @@ def cppn_graph(ax: Axes, result: Result) -> Axes:
     for node, facts in graph.nodes(data=True):
         box = {"boxstyle": "round", "facecolor": _FILL[facts["role"]], "linewidth": 0.5}
         label = text(facts["label"], 12 if size == 9 or facts["role"] != "hidden" else 5)
-        ax.text(*places[node], label, ha="center", va="center", fontsize=size, bbox=box)
+        x, y = places[node]
+        ax.text(x, y, label, ha="center", va="center", fontsize=size, bbox=box)
     return ax
 
 

@@ -3,6 +3,7 @@
 `Pool.map` hangs when a worker dies, and an executor then fails every task in flight.
 """
 
+import io
 import os
 import random
 import signal
@@ -12,6 +13,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import cloudpickle
@@ -21,9 +23,9 @@ import psutil
 from multiprocess.connection import wait
 from threadpoolctl import threadpool_limits
 
-from hybridneat.plugins import EvaluationError, HybridneatError, SettingError, setting
+from hybridneat.plugins.errors import EvaluationError, HybridneatError, SettingError
 from hybridneat.plugins.registry import FILE_MODULE_PREFIX
-from hybridneat.plugins.settings import Configurable
+from hybridneat.plugins.settings import Configurable, setting
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -40,24 +42,33 @@ def usable_cores() -> int:
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # In Python 3.11, a cached property holds a lock, which cannot be pickled.
+        if type(value) is cached_property:
+            return cached_property, (value.func,), {"attrname": value.attrname}
+        return super().reducer_override(value)
+
+
 def pack(value: Any) -> bytes:
     """Pickle for another process, with the code of `__main__`, notebooks and named files."""
     for name, module in list(sys.modules.items()):
         if name.startswith(FILE_MODULE_PREFIX):
             cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(value)
+        _Pickler(packed := io.BytesIO()).dump(value)
     except Exception as error:
         raise SettingError(
             f"The problem cannot be sent to a worker ({error}). Make what cannot be pickled, such "
             "as a connection or a simulator, in a functools.cached_property."
         ) from error
+    return packed.getvalue()
 
 
 def _start_method(asked: str | None) -> str:
     """Return the caller's choice, here or by `set_start_method`, or else fork only on Linux."""
     for module in (multiprocess, sys.modules.get("multiprocessing")):
-        asked = asked or (module and module.get_start_method(allow_none=True))
+        asked = asked or (module.get_start_method(allow_none=True) if module else None)
     forks = asked == "fork" if asked else sys.platform == "linux"
     # A child forked after a parallel numba kernel has run is killed by OpenMP.
     threaded = getattr(sys.modules.get("numba.np.ufunc.parallel"), "_is_initialized", False)

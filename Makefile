@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+SOURCE := plugins encodings problems runners
+FILES := $(sort $(shell find $(SOURCE) -type f -not -path '*/__pycache__/*'))
+
+# A strict editable install links each file, so it is redone when the list of files changes.
+LINKED := $(VENV)/linked-$(shell echo $(FILES) | cksum | cut -d' ' -f1)
+
+.PHONY: demo test install benchmark
+
+demo: install
+	$(BIN)/hybridneat run bit-mirroring --generations 200 --switch 100 --seed 1 \
+		--set column_regularity=0.6
+	$(BIN)/hybridneat study demo
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(SOURCE)
+	$(BIN)/pytest -q -n auto
+
+benchmark: install
+	$(BIN)/python benchmarks/speed.py
+
+install: $(VENV)/kernels
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(LINKED): pyproject.toml | $(BIN)/python
+	rm -f $(VENV)/linked-*
+	$(BIN)/python -m pip install -q --no-compile -e '.[quadruped,gymnasium,dask,test]' \
+		--config-settings editable_mode=strict
+	touch $@
+
+# numba notices an edit only in a kernel's own file, not in the helpers that it calls.
+$(VENV)/kernels: $(LINKED) $(shell grep -lE '^@(kernel|helper|inlined|intrinsic)' $(FILES))
+	find build $(SOURCE) -name '*.nb[ic]' -delete
+	touch $@
