@@ -40,7 +40,7 @@ class _LanesType(types.Type):
         return Conversion.safe if isinstance(other, types.Number) else None
 
 
-_LANES: Any = _LanesType()
+_LANES: Any = _LanesType()  # type: ignore[no-untyped-call]
 
 
 @register_model(_LanesType)

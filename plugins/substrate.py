@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.functions import opcodes
 from hybridneat.plugins.network import Network, Networks, Topology
+from hybridneat.plugins.registry import register
 from hybridneat.plugins.wiring import LINK, NODE, Wiring
 
 MOST_NEURONS = 1_000_000  # in one layer
@@ -72,6 +74,7 @@ class Substrate:
         self._check()
 
     def _check(self) -> None:
+        opcodes(map(register.function.get, (self.activation, self.output_activation)))
         if not 0 <= self.dead_zone < 1:
             raise SettingError(f"dead_zone = {self.dead_zone} must be at least 0 and below 1.")
         if not 0 < self.output_layer < len(self.sizes):

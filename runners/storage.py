@@ -36,6 +36,12 @@ _PACKAGES = (
 )
 _FACTS = ("metric", "score", "generation", "phase")
 
+_PARSERS = {"phase": str, "generation": int, "population": int, "species": int, "evaluations": int}
+
+
+def _real(text: str) -> float:
+    return float(text or "nan")
+
 
 @cache
 def versions() -> dict[str, str]:
@@ -187,11 +193,10 @@ class RunFolder:
 
     def read_history(self, columns: list[str] | None = None) -> pd.DataFrame:
         with _reading(self.path / HISTORY):
-            return pd.read_csv(
-                self.path / HISTORY,
-                usecols=columns,
-                converters={"phase": str},
-                float_precision="round_trip",
+            text = pd.read_csv(self.path / HISTORY, usecols=columns, dtype=object, na_filter=False)
+            # Python's own float gives back every bit, which pandas's fast parser does not.
+            return pd.DataFrame(
+                {name: [*map(_PARSERS.get(name, _real), text[name].tolist())] for name in text}
             )
 
     def read_result(self) -> Result:

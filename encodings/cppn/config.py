@@ -23,10 +23,13 @@ from hybridneat.plugins.errors import unknown
 from hybridneat.plugins.registry import register
 
 _STOCK = ActivationFunctionSet().functions
+_OF_A_CONFIG = "@"  # marks a function that came through a config's add_activation
 
 
 def neat_name(name: str) -> str:
     """Return what a neat-python config calls a registered function."""
+    if _OF_A_CONFIG in name:
+        return name.partition(_OF_A_CONFIG)[0]
     function = register.function.get(name)
     for stock_name, stock_function in _STOCK.items():
         if function is stock_function:
@@ -40,9 +43,9 @@ def registered_name(activation: str, definitions: ActivationFunctionSet) -> str:
         raise unknown("activation", activation, definitions.functions)
     function = definitions.get(activation)
     for name, known in register.function.working().items():
-        if known is function:
+        if known is function and neat_name(name) == activation:
             return name
-    name = f"{activation}-of-{function.__module__}"
+    name = f"{activation}{_OF_A_CONFIG}{function.__module__}"
     register.function(name)(function)
     return name
 
@@ -83,7 +86,7 @@ class GenomeConfig:
         self.aggregation_function_defs = self.aggregation_defs = AggregationFunctionSet()
         self.activation_defs = ActivationFunctionSet()
         for name, function in register.function.working().items():
-            self.activation_defs.functions[neat_name(name)] = function
+            self.activation_defs.functions.setdefault(neat_name(name), function)
         self._resolved: tuple[Rules, NDArray[np.int64]] | None = None
 
     def add_activation(self, name: str, function: Callable[[float], float]) -> None:

@@ -1,0 +1,160 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from hybridneat.encodings.cppn import CPPNEncoding, NEATEncoding
+from hybridneat.plugins import SettingError
+from hybridneat.problems import Quadruped
+from hybridneat.problems.quadruped import Trace, gait_class
+from hybridneat.runners import load, run
+
+ENGINES = pytest.mark.parametrize("engine", ["pybullet", "reduced"])
+
+
+def controller(problem, *paths):
+    """Return a network in which each (input, output, gain) path has a hidden neuron of its own."""
+    weights = np.zeros((2, 20, 20))
+    for hidden, (source, target, gain) in enumerate(paths):
+        weights[0, source, hidden], weights[1, hidden, target] = 3, gain
+    return problem.substrate.network(weights.ravel())
+
+
+@ENGINES
+def test_a_trial_does_not_depend_on_the_others(engine):
+    problem, rng = Quadruped(engine=engine, duration=1), np.random.default_rng(0)
+    for encoding in (CPPNEncoding(problem.substrate), NEATEncoding(problem.substrate)):
+        networks, order = encoding.express(encoding.create(40, rng)), rng.permutation(40)
+        distances = problem.trials(networks).distance
+        assert np.array_equal(problem.trials(networks[order]).distance, distances[order])
+        assert problem.trace(networks[33]).distance == distances[33] > 0
+
+
+@ENGINES
+def test_a_grown_copy_of_a_network_moves_as_the_original(engine):
+    problem = Quadruped(engine=engine, duration=0.5)
+    weights = np.array(
+        [controller(problem, (19, 0, gain), (8, 6, 0.2)).weights for gain in (0.3, -0.3)]
+    )
+    encoding = NEATEncoding(problem.substrate)
+    grown = problem.trials(encoding.express(encoding.from_weights(weights))).distance
+    assert grown == pytest.approx(
+        problem.trials(problem.substrate.networks(weights)).distance, abs=1e-4
+    )
+
+
+@ENGINES
+def test_both_early_stops_and_the_hips_range(engine):
+    problem = Quadruped(engine=engine, duration=3)
+    standing = problem.trace(controller(problem))
+    assert (standing.ending, len(standing.time)) == ("time", 601) and standing.touch[-1].all()
+    splits = controller(
+        problem, *[(19, 5 * leg + 1, side * 3) for leg, side in enumerate((1, 1, -1, -1))]
+    )
+    assert problem.trace(splits).ending == "fell"
+
+    # One joint follows the clock, whose period is 0.754 s, and changes direction twice in each.
+    waving = controller(problem, (19, 2, 0.2))
+    worn = problem.with_settings(direction_changes=4).trace(waving)
+    assert worn.ending == "worn" and worn.time[-1] == pytest.approx(2 * 0.754, abs=0.06)
+
+    pushed = problem.trace(controller(problem, (8, 0, 3), (13, 0, 3), (18, 0, 3)))
+    assert pushed.angles[:, 0, 0].max() == pytest.approx(np.pi / 2, abs=0.02)
+
+
+@ENGINES
+def test_faulty_joints_settle_at_their_errors(engine):
+    problem = Quadruped(engine=engine, faulty_joints=8).instance(5)
+    assert np.count_nonzero(problem.faults) == 8 and np.abs(problem.faults).max() <= np.radians(2.5)
+    settled = problem.trace(controller(problem)).angles[-1].ravel()
+    assert settled == pytest.approx(problem.faults, abs=0.012)
+    assert not np.array_equal(problem.faults, problem.instance(6).faults)
+
+
+def test_margins_only_withhold_distance():
+    problem = Quadruped(engine="reduced")
+    encoding = CPPNEncoding(problem.substrate)
+    networks = encoding.express(encoding.create(300, np.random.default_rng(0)))
+    strict, plain = problem.trials(networks), problem.with_settings(margins=False).trials(networks)
+    assert np.array_equal(strict.seconds, plain.seconds)
+    assert (strict.distance <= plain.distance).all() and (strict.distance < plain.distance).any()
+
+
+def test_geometries_move_only_coordinates():
+    def inputs(seed=0, **settings):
+        return Quadruped(engine="reduced", **settings).instance(seed).substrate.layers[0]
+
+    for geometry, dimensions in (("1-d", 1), ("2d", 2), ("3d", 3), ("prys-row", 2)):
+        assert np.unique(inputs(geometry=geometry), axis=0).shape == (20, dimensions)
+    assert inputs(geometry="prys-row")[4::5, 1].tolist() == [1] * 4
+    assert inputs(leg_order="FL-FR-BL-BR")[::5, 1].argsort().tolist() == [0, 3, 1, 2]
+    assert sorted(inputs(scramble=True).tolist()) == sorted(inputs().tolist())
+    assert not np.array_equal(inputs(1, scramble=True), inputs(2, scramble=True))
+    assert np.array_equal(inputs(1, scramble_seed=4), inputs(2, scramble_seed=4))
+    assert inputs(geometry=list(range(20)))[:, 0].tolist() == list(range(20))
+    for bad in ({"geometry": "4d"}, {"geometry": [1, 2]}, {"leg_order": "FL-FL-BR-FR"}):
+        with pytest.raises(SettingError, match=next(iter(bad))):
+            inputs(**bad)
+
+
+@pytest.mark.parametrize(
+    ("phases", "sizes", "expected"),
+    [
+        ((0, 10, -15, 20), (1, 1, 0.8, 1), "four-way"),
+        ((0, 0, 180, 180), (1, 1, 1, 1), "left-right"),
+        ((0, 170, 190, 0), (1, 1, 1, 1), "front-back"),
+        ((0, 90, 200, 0), (1, 0, 0, 1), "front-back"),
+        ((0, 180, 0, 180), (1, 1, 1, 1), "diagonal"),
+        ((0, 0, 0, 180), (1, 1, 1, 1), "one leg out (FR)"),
+        ((0, 90, 180, 270), (1, 1, 1, 1), "irregular"),
+        ((0, 0, 0, 0), (0, 0, 0, 0), "none"),
+    ],
+)
+def test_gait_classes(phases, sizes, expected):
+    time = np.arange(1200) * 0.005
+    angles = np.random.default_rng(0).normal(0, 0.005, (1200, 4, 3))
+    angles[:, :, 1] += np.array(sizes) * np.sin(time[:, None] / 0.12 + np.radians(phases))
+    assert gait_class(Trace(time, None, None, angles, None, None, 0, "time")) == expected
+
+
+def test_time_until_falling_goes_beyond_the_trial():
+    problem = Quadruped(engine="reduced", duration=1, direction_changes=2)
+    assert problem.time_until_falling(controller(problem, (19, 2, 0.1)), limit=8) == 8
+
+
+def test_replay_and_report_from_the_command(cli, tmp_path):
+    options = ["--population", 30, "--generations", 8, "--seed", 1, "--out", "walk"]
+    assert (
+        cli(
+            "run", "quadruped", "--set", "engine=reduced", "--set", "duration=1", *options
+        ).returncode
+        == 0
+    )
+    assert cli("replay", "walk").returncode == 0
+    with Image.open(tmp_path / "walk" / "replay.gif") as animation:
+        assert animation.n_frames > 5
+    assert (tmp_path / "walk" / "gait.png").exists()
+    assert cli("report", "walk").returncode == 0
+    in_pybullet = load(tmp_path / "walk").retest(engine="pybullet")
+    page = (tmp_path / "walk" / "report.html").read_text()
+    assert "pybullet distance" in page and f"<td>{in_pybullet:.4g}</td>" in page
+
+
+def test_workers_and_remembered_scores_change_nothing_in_pybullet():
+    problem, options = Quadruped(duration=0.4), {"population": 12, "generations": 4, "seed": 1}
+    history = run(problem, **options).history
+    assert history.equals(run(problem, workers=2, **options).history)
+    problem.remember_scores = False
+    assert history.equals(run(problem, **options).history)
+
+
+def test_all_else_works_without_pybullet(script):
+    printed = script(
+        "import sys; sys.modules['pybullet'] = None\n"
+        "from hybridneat.problems import Quadruped\n"
+        "from hybridneat.runners import run\n"
+        "result = run(Quadruped(engine='reduced', duration=1), population=4, generations=2)\n"
+        "print(sorted(result.problem.analyse(result.champion.network)))\n"
+        "try: Quadruped()\n"
+        "except ImportError as error: print(error)\n"
+    )
+    assert "['gait', 'seconds_until_falling']" in printed and ".[quadruped]" in printed

@@ -1,0 +1,295 @@
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from hybridneat.plugins import FolderError, SettingError
+from hybridneat.problems import TargetWeights
+from hybridneat.runners import Study, load, run
+
+KEYS = {
+    "problem": "target-weights",
+    "algorithms": ["hybrid", "hyperneat", "ft-neat"],
+    "runs": 3,
+    "population": 20,
+    "generations": 10,
+    "switch": 4,
+    "vary": {"regularity": [0.5, 0.9]},
+}
+PLUGIN = """
+import os, time
+from pathlib import Path
+from hybridneat.plugins import Problem, Substrate
+
+class Sum(Problem):
+    substrate = Substrate.grids(2, 2)
+    level: int = 0
+    pause: float = 0.0
+    log: str = ""
+
+    def evaluate_batch(self, networks, rng):
+        time.sleep(self.pause)
+        if self.log:
+            with open(self.log, "a") as file:
+                file.write(f"{os.getpid()}\\n")
+        if self.level == -1 and self.seed == 1:
+            raise ValueError("<b>unlucky</b>")
+        if self.level == -2 and self.seed == 1:
+            os._exit(3)
+        return networks.weights.sum(axis=1) + self.level
+"""
+
+
+@pytest.fixture
+def own_study(tmp_path):
+    """Write a study of a problem in a file beside it. Each scored generation is logged."""
+
+    def write(rest="", algorithms='["hybrid", "hyperneat"]', runs=2, pause=0):
+        (tmp_path / "files").mkdir(exist_ok=True)
+        (tmp_path / "files" / "own.py").write_text(PLUGIN)
+        path = tmp_path / "files" / "study.toml"
+        path.write_text(
+            f'problem = "own.py:Sum"\nalgorithms = {algorithms}\nruns = {runs}\npopulation = 8\n'
+            f"generations = 10\nswitch = 4\n[settings]\npause = {pause}\n"
+            f"log = '{tmp_path / 'log'}'\n{rest}"
+        )
+        return path
+
+    return write
+
+
+def scored(tmp_path):
+    """Return how many generations were scored since the last call."""
+    count = len((tmp_path / "log").read_text().split()) if (tmp_path / "log").exists() else 0
+    (tmp_path / "log").unlink(missing_ok=True)
+    return count
+
+
+def numbers(result):
+    return result.results.drop(columns="seconds")
+
+
+def test_each_run_of_a_study_is_the_run_that_it_stands_for(tmp_path):
+    result = Study(**KEYS, seed=2).run(tmp_path, report=False)
+    table = pd.read_csv(tmp_path / "results.csv")
+    assert list(table)[:4] == ["regularity", "algorithm", "run", "metric"] and len(table) == 18
+    for index, row in result.results.iterrows():
+        problem = TargetWeights(regularity=row["regularity"])
+        alone = run(
+            problem,
+            row["algorithm"],
+            population=20,
+            generations=10,
+            switch=4,
+            seed=2_000_000 + row["run"],
+        )
+        assert result.load_run(index).history.equals(alone.history)
+        assert row["metric"] == alone.champion.metric
+
+
+def test_any_setting_varies_and_treatments_have_their_own(tmp_path):
+    treatments = {
+        "early": {"algorithm": "hybrid", "switch": 2},
+        "patient": {"algorithm": "hybrid", "switch": "auto", "stall_window": 2},
+        "both": {"algorithm": "offset-hybrid", "switch": 6},
+    }
+    keys = KEYS | {
+        "algorithms": ["hyperneat"],
+        "vary": {"survival_fraction": [0.2, 0.6]},
+        "runs": 2,
+    }
+    result = Study(**keys, treatments=treatments).run(tmp_path, report=False)
+    assert result.series == ["hyperneat", "early", "patient", "both"]
+    for index, row in result.results.iterrows():
+        own = treatments.get(row["treatment"], {"algorithm": "hyperneat"})
+        shared = {
+            "population": 20,
+            "generations": 10,
+            "survival_fraction": row["survival_fraction"],
+        }
+        alone = run(TargetWeights(), seed=row["seed"], **shared, **own)
+        assert result.load_run(index).history.equals(alone.history)
+
+
+def test_shared_phases_and_finished_runs_are_computed_once(own_study, tmp_path):
+    def compute(*args, **keys):
+        Study.from_file(own_study(*args, **keys)).run(tmp_path / "out", report=False)
+        return scored(tmp_path)
+
+    each = 10 + 6
+    assert compute("[vary]\nlevel = [0]") == 2 * each
+    assert compute("[vary]\nlevel = [0]") == 0
+    assert compute("[vary]\nlevel = [0]", runs=3) == each
+    assert compute("[vary]\nlevel = [5, 0]", runs=3) == 3 * each
+    assert compute("mutation_size = 1\n[vary]\nlevel = [0]") == 2 * each
+    assert compute("[vary]\nswitch = [4, 7]") == 2 * 10, "only the later hybrid is new"
+
+
+def test_an_edited_problem_is_not_taken_for_the_old_one(own_study, tmp_path):
+    path, plugin = own_study(), tmp_path / "files" / "own.py"
+    before = Study.from_file(path).run(tmp_path / "out", report=False).results["metric"]
+    scored(tmp_path)
+    plugin.write_text(f"# a comment\n{PLUGIN}")
+    Study.from_file(path).run(tmp_path / "out", report=False)
+    assert scored(tmp_path) == 0
+    plugin.write_text(PLUGIN.replace("+ self.level", "+ self.level + 100"))
+    after = Study.from_file(path).run(tmp_path / "out", report=False).results["metric"]
+    assert (after - before).tolist() == pytest.approx([100] * 4, abs=1e-3)
+
+
+def test_failing_runs_are_listed_and_stop_no_other(own_study, cli, tmp_path):
+    done = cli(
+        "study", own_study("[vary]\nlevel = [0, -1, -2]", '["ft-neat"]', runs=3), "--out", "out"
+    )
+    assert done.returncode == 1 and "2 failed" in done.stdout
+    result = load(tmp_path / "out")
+    first, second = result.failures["error"]
+    assert "unlucky" in first and "exit code 3" in second
+    assert result.summary[["runs", "missing"]].to_numpy().tolist() == [[3, 0], [2, 1], [2, 1]]
+    assert result.comparisons["missing"].tolist() == [1, 1, 2]
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "2 failed" in page and "&lt;b&gt;unlucky" in page
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def finished(folder):
+    records = folder.glob("runs/*/*/run.json")
+    return sum(json.loads(path.read_text())["status"] == "finished" for path in records)
+
+
+def test_a_killed_study_reports_and_resumes(own_study, command, cli, tmp_path):
+    path, out = own_study(runs=8, pause=0.02), tmp_path / "out"
+    with subprocess.Popen([command, "study", path, "--out", out, "--quiet"]) as process:
+        wait_until(lambda: finished(out) >= 3)
+        with pytest.raises(FolderError, match="Another process"):
+            Study.from_file(path).run(out)
+        workers = psutil.Process(process.pid).children()
+        process.kill()
+    wait_until(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
+    assert "have not finished" in cli("report", out).stdout
+    scored(tmp_path)
+    resumed = Study.from_file(path).run(out, report=False)
+    assert scored(tmp_path) < 8 * 16
+    assert numbers(resumed).equals(
+        numbers(Study.from_file(path).run(tmp_path / "whole", report=False))
+    )
+
+
+@pytest.mark.parametrize(
+    "pool", [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, get_context("spawn"))]
+)
+def test_any_executor_gives_the_same_numbers(pool, own_study, tmp_path):
+    study = Study.from_file(own_study())
+    with pool(2) as executor:
+        remote = study.run(tmp_path / "remote", executor=executor, report=False)
+    local = study.run(tmp_path / "local", workers=1, report=False)
+    assert numbers(remote).equals(numbers(local))
+    assert remote.load_run(0).history.equals(local.load_run(0).history)
+
+
+def test_dask_survives_a_killed_worker_and_needs_no_shared_disk(own_study, command, tmp_path):
+    path, out, contact = own_study(runs=10, pause=0.02), tmp_path / "out", tmp_path / "dask.json"
+    (tmp_path / "elsewhere").mkdir()
+    quiet = {"cwd": tmp_path / "elsewhere", "stderr": subprocess.DEVNULL}
+    common = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", contact]
+    common += ["--dashboard-address", "127.0.0.1:0"]
+    dask = [sys.executable, "-m", "dask"]
+    processes = [subprocess.Popen([*dask, "scheduler", "--port", "0", *common], **quiet)]
+    try:
+        worker = [*dask, "worker", "--nthreads", "1", "--no-nanny", *common]
+        processes += [subprocess.Popen(worker, **quiet) for _ in range(2)]
+        wait_until(lambda: contact.exists() and contact.read_text().strip().endswith("}"))
+        address = json.loads(contact.read_text())["address"]
+        processes.append(
+            subprocess.Popen([command, "study", path, "--out", out, "--scheduler", address])
+        )
+        log, victim = tmp_path / "log", processes[1]
+        wait_until(lambda: log.exists() and str(victim.pid) in log.read_text().split())
+        victim.kill()
+        assert processes[-1].wait(200) == 0
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert set(log.read_text().split()) == {str(process.pid) for process in processes[1:3]}
+    assert not list((tmp_path / "elsewhere").rglob("run.json"))
+    assert numbers(load(out)).equals(
+        numbers(Study.from_file(path).run(tmp_path / "local", report=False))
+    )
+
+
+def test_a_dry_run_counts_and_times_and_writes_nothing(own_study, cli, tmp_path):
+    path = own_study(runs=5, pause=0.01)
+    assert "10 runs, of which 10" in cli("study", path, "--out", "out", "--dry-run").stdout
+    assert not (tmp_path / "out").exists()
+    assert Study.from_file(path).estimate()[1] >= 5 * 16 * 0.01
+
+
+def test_tables_at_any_generation_and_evaluations_to_a_target(tmp_path):
+    result = Study(**KEYS | {"runs": 6, "generations": 30, "compare_at": [3]}).run(
+        tmp_path, report=False
+    )
+    histories = [result.load_run(row).history["metric"] for row in range(6)]
+    assert result.summarise(3)["median"][0] == np.median([history[3] for history in histories])
+    tests = result.comparisons
+    assert tests["between"].value_counts().to_dict() == {"algorithm": 12, "regularity": 6}
+    early = tests[
+        (tests["generation"] == 3) & (tests["a"] == "hyperneat") & (tests["b"] == "hybrid")
+    ]
+    assert early["effect"].tolist() == [0.5, 0.5], "before the switch they are the same"
+    assert ((tests["effect"] > 0.5) == (tests["gain"] > 0))[tests["p"] < 0.01].all()
+    assert (tests["gain"] > 0).equals(tests["median_a"] < tests["median_b"]), "less error is better"
+    target = float(np.median([history[12] for history in histories]))
+    needed = [20 * (h.le(target).idxmax() + 1) if h.min() <= target else np.inf for h in histories]
+    assert result.evaluations_to_reach(target)["median_evaluations"][0] == np.median(needed)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("runz = 3", "Did you mean 'runs'"),
+        ("regularity = 0.5", r"goes under \[settings\]"),
+        ("runs = 0", "runs = 0"),
+        ("runs = ", "line 3"),
+        ("[settings]\nruns = 3", "above the file's first table"),
+        ("[vary]\nregularity = 0.5", "needs a list"),
+        ("[vary]\nregularity = [1, 1.0]", "lists a level twice"),
+        ("[vary]\nregularity = [0.5, 90]", "regularity = 90"),
+        ("[vary]\nregularty = [0.5]", "Did you mean 'regularity'"),
+        ("[vary]\nsize = [2]\n[treatments.a]\nsize = 3", "both varied and set"),
+        ("generations = 50\nswitch = 100", "would never come"),
+        ("compare_at = [5000]", "compare_at"),
+        ("runs = 1000000\n[vary]\nsize = [1, 2]", "the limits are"),
+    ],
+)
+def test_a_wrong_file_is_refused_with_the_key_and_the_mend(text, message, tmp_path):
+    path = tmp_path / "study.toml"
+    path.write_text(f'problem = "target-weights"\nalgorithms = ["hybrid"]\n{text}')
+    with pytest.raises(SettingError, match=message):
+        Study.from_file(path)
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    text = (
+        'name = "Größe"\nproblem = "target-weights"\nalgorithms = ["hybrid"]\n[vary]\nsize = [2]\n'
+    )
+    (tmp_path / "plain.toml").write_text(text, "utf-8")
+    (tmp_path / "windows.toml").write_text(text, "utf-8-sig", newline="\r\n")
+    plain, windows = (Study.from_file(tmp_path / f"{name}.toml") for name in ("plain", "windows"))
+    assert (windows.name, windows.cells[0].key) == ("Größe", plain.cells[0].key)
+    (tmp_path / "wide.toml").write_text(text, "utf-16")
+    with pytest.raises(SettingError, match="Save it as UTF-8"):
+        Study.from_file(tmp_path / "wide.toml")
