@@ -1,4 +1,7 @@
-"""The named algorithms. All keep the papers' defaults. The colours are Okabe and Ito's."""
+"""The named algorithms. All but RECOMMENDED keep the papers' defaults.
+
+The colours are Okabe and Ito's.
+"""
 
 from hybridneat.plugins.algorithm import Algorithm, Phase
 
@@ -25,4 +28,15 @@ CHOOSE_ONE_HYBRID = Algorithm(
     defaults={"switch": 0},
     description="A bit a link chooses the CPPN or a direct gene, from the start or the switch.",
     colour="#D55E00",
+)
+RECOMMENDED = Algorithm(
+    [_INDIRECT, Phase("direct", "to-direct", switch="auto", name="ft-neat")],
+    defaults={
+        "cppn_differences": True,
+        "stall_window": 130,
+        "direct_mutations": 1,
+        "mutation_decades": 2,
+    },
+    description="HybrID with settings that need fewer evaluations than the papers'.",
+    colour="#000000",
 )

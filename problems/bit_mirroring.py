@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from hybridneat.plugins import Metric, Network, Networks, Problem, Substrate, setting
 
@@ -45,7 +45,7 @@ class BitMirroring(Problem):
         ):
             held = rng.permutation(bits) < round(fraction * bits)
             costs[held[:, None] & (line[:, None] != line)] = np.inf
-        return linear_sum_assignment(costs)[1]
+        return scipy.optimize.linear_sum_assignment(costs)[1]
 
     def _bits_right(self, networks: Networks, patterns: int, rng: np.random.Generator) -> Any:
         bits = rng.random((patterns, len(self.targets))) < 0.5

@@ -3,7 +3,6 @@
 import math
 from functools import lru_cache
 
-import networkx as nx
 import numpy as np
 
 from hybridneat.plugins import Network
@@ -11,6 +10,8 @@ from hybridneat.plugins import Network
 
 @lru_cache(maxsize=256)
 def _newman_q(edges: tuple[tuple[int, int], ...]) -> float:
+    import networkx as nx  # it takes long to import, and other problems do not need it
+
     if not edges:
         return 0.0
     graph = nx.Graph(edges)

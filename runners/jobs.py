@@ -28,7 +28,7 @@ class Job(NamedTuple):
     plans: dict[str, Plan]  # by their folders within the study
     seed: int
     root: Path | None  # the study's folder, if the worker can write to it
-    functions: dict[str, Function]  # those registered by decorator, which a new process lacks
+    functions: dict[str, Function]  # a new process lacks those that a decorator registered
     announce: bool  # whether to say so when compiling
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import cloudpickle
 
 from hybridneat.plugins import FolderError, SettingError, register
+from hybridneat.plugins.functions import Function
 from hybridneat.plugins.workers import Workers, WorkerSettings, pack, usable_cores
 from hybridneat.runners.analyses import store_findings
 from hybridneat.runners.definition import Definition
@@ -132,15 +133,23 @@ def _store(out: Path, outcome: Outcome) -> None:
     (folder / ERROR).unlink(missing_ok=True)
 
 
+def _functions_used(study: Definition) -> dict[str, Function]:
+    """Return the registered functions that a substrate or an encoding's settings name."""
+    mentioned = set()
+    for plan in (cell.plan for cell in study.cells):
+        substrate = plan.problem.substrate
+        values = [value for stage in plan.stages for value in stage.settings.values()]
+        values += [item for value in values if isinstance(value, tuple | list) for item in value]
+        mentioned |= {substrate.activation, substrate.output_activation, *map(str, values)}
+    return {name: register.function.get(name) for name in mentioned & {*register.function.names()}}
+
+
 def _compute(
     study: Definition, out: Path, settings: WorkerSettings, executor: Executor | None, shown: bool
 ) -> None:
     missing = _missing(study, out)
     total, done, failed = sum(len(plans) for _, plans in missing), 0, 0
-    functions = register.function.working()
-    functions = {
-        n: f for n, f in functions.items() if not f.__module__.startswith(("neat.", "hybridneat."))
-    }
+    functions = _functions_used(study)
     with ExitStack() as stack:
         check_interrupt = stack.enter_context(interruptible())
         progress = stack.enter_context(Progress(shown, "run", total))

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
+import scipy  # it imports its parts on first use
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 ALPHA = 0.05
 TOO_FEW = "too few runs to tell"
@@ -37,7 +37,7 @@ def summarise(values: ArrayLike) -> dict[str, float]:
 
 
 def _median_interval(sample: NDArray[np.float64]) -> tuple[float, float]:
-    interval = stats.bootstrap(
+    interval = scipy.stats.bootstrap(
         (sample,),
         np.median,
         n_resamples=_RESAMPLES,
@@ -65,7 +65,7 @@ def compare(a: ArrayLike, b: ArrayLike, sign: int = 1) -> dict[str, float]:
     if not len(a) or not len(b):
         return dict.fromkeys(("median_a", "median_b", "gain", "effect", "p"), math.nan)
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        test = stats.mannwhitneyu(sign * a, sign * b, alternative="two-sided")
+        test = scipy.stats.mannwhitneyu(sign * a, sign * b, alternative="two-sided")
         median_a, median_b = float(np.median(a)), float(np.median(b))
     gain = 100 * sign * (median_a - median_b) / abs(median_b) if median_b else math.nan
     # With ties scipy approximates, and on tiny samples that can undercut what is possible.

@@ -22,6 +22,7 @@ from hybridneat.runners.storage import RECORD, STUDY_RECORD, RunFolder
 
 ERROR = "error.txt"
 _MOST_LEVELS_ALL_PAIRS = 12
+_OUTCOME = ("final_metric", "evaluations", "switched_at", "seconds")
 _COUNTS = dict.fromkeys(("runs_a", "runs_b", "missing"), int)
 _FIGURES = dict.fromkeys(("median_a", "median_b", "gain", "effect", "p", "p_holm"), float)
 
@@ -67,7 +68,12 @@ class StudyResult:
         name = run_folder(cell["key"], seed)
         folder = self.folder / name
         row = {**self._labels(cell), "run": run, "metric": math.nan, "seed": seed}
-        row |= {"status": "pending", "error": "", "folder": name}
+        row |= {
+            "status": "pending",
+            "error": "",
+            "folder": name,
+            **dict.fromkeys(_OUTCOME, math.nan),
+        }
         try:
             record = read_record(folder / RECORD)
         except FolderError:
@@ -79,11 +85,10 @@ class StudyResult:
             return row
         last = record["last_generation"]
         row |= {"metric": float(record["champion"]["metric"]), "status": record["status"]}
+        switched = record["switches"][0] if record["switches"] else math.nan
+        outcome = float(last["metric"]), last["evaluations"], switched, record["seconds"]
+        row |= zip(_OUTCOME, outcome, strict=True)
         more = {
-            "final_metric": float(last["metric"]),
-            "evaluations": last["evaluations"],
-            "switched_at": record["switches"][0] if record["switches"] else math.nan,
-            "seconds": record["seconds"],
             **{name: float(value) for name, value in last.items() if name not in HISTORY_COLUMNS},
             **stored_findings(folder, RunFolder(folder).read_result),
         }
@@ -104,7 +109,7 @@ class StudyResult:
     def finding_columns(self) -> list[str]:
         """The columns of `results` that the problem and the analyses have added."""
         columns = list(self.results.columns)
-        return columns[columns.index("seconds") + 1 :] if "seconds" in columns else []
+        return columns[columns.index("seconds") + 1 :]
 
     def rows(self, cell: int) -> pd.DataFrame:
         """Return the rows of a cell's runs that have ended."""

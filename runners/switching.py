@@ -25,7 +25,7 @@ class Stall(SwitchRule):
     stretches that grow with the phase give a slow problem more patience.
     """
 
-    stall_window: int = setting(20, "The fewest generations in a stretch.", ge=1)
+    stall_window: int = setting(30, "The fewest generations in a stretch.", ge=1)
     stall_fraction: float = setting(0.25, "A stretch, as a part of the phase so far.", gt=0, le=0.5)
     stall_tolerance: float = setting(0.02, "The part of the whole gain that is a stall.", ge=0)
 

@@ -26,9 +26,8 @@ class Individual(array.array):  # type: ignore[type-arg]
     """
 
     def __new__(cls, weights: Iterable[float] = ()) -> Self:
-        values: Any = (
-            weights.astype(float).tobytes() if isinstance(weights, np.ndarray) else weights
-        )
+        is_array = isinstance(weights, np.ndarray)
+        values: Any = np.asarray(weights, float).tobytes() if is_array else weights
         return cast(Self, super().__new__(cls, "d", values))
 
     def __init__(self, weights: Iterable[float] = ()) -> None:

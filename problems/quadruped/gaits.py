@@ -1,7 +1,7 @@
 """Classifying a gait by which legs move together (Clune 2010, table 6.1)."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from hybridneat.problems.quadruped.robot import LEGS
 from hybridneat.problems.quadruped.trial import Trace
@@ -32,7 +32,7 @@ def gait_class(trace: Trace) -> str:
     resting = np.abs(beat) < _RESTING * np.abs(beat).max()
     in_phase = np.cos(np.angle(beat)[:, None] - np.angle(beat)) > _IN_PHASE
     together = np.where(resting[:, None] | resting, resting[:, None] & resting, in_phase)
-    count, groups = connected_components(together)
+    count, groups = scipy.sparse.csgraph.connected_components(together)
     if count != 2:
         return "four-way" if count == 1 else "irregular"
     sizes = np.bincount(groups)

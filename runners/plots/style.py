@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 POSITIVE, NEGATIVE, DIVERGING = "#B2182B", "#2166AC", "RdBu_r"
-_SPARE = ("#332288", "#882255", "#999933", "#000000", "#AA4499", "#44AA99")  # Paul Tol's
+_SPARE = ("#332288", "#882255", "#999933", "#AA4499", "#44AA99")  # Paul Tol's
 _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "os^Dv<>PX"
 

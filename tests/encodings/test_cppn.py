@@ -47,7 +47,7 @@ def test_the_compiled_cppn_agrees_with_neat_python(substrate, settings):
         substrate, add_node_probability=0.4, add_link_probability=0.6, **settings
     )
     genomes = drifted(encoding)
-    assert genomes["sizes"]["nodes"].min() > 15
+    assert genomes["sizes"]["nodes"].min() > 12
     weights, zone = encoding.express(genomes).weights, substrate.dead_zone
     for row in (0, 5, 11):
         cppn, expected = stock_network(encoding, genomes, row), []

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from hybridneat.encodings.cppn import CPPNEncoding, NEATEncoding
 from hybridneat.plugins import SettingError
@@ -47,10 +48,10 @@ def test_both_early_stops_and_the_hips_range(engine):
     problem = Quadruped(engine=engine, duration=3)
     standing = problem.trace(controller(problem))
     assert (standing.ending, len(standing.time)) == ("time", 601) and standing.touch[-1].all()
-    splits = controller(
-        problem, *[(19, 5 * leg + 1, side * 3) for leg, side in enumerate((1, 1, -1, -1))]
-    )
-    assert problem.trace(splits).ending == "fell"
+    folding = controller(problem, *[(5 * leg + 2, 5 * leg + 2, 3) for leg in range(4)], (19, 2, 1))
+    fallen = problem.trace(folding)
+    knees = [Rotation.from_quat(fallen.attitude[-1]).apply(at) for at in fallen.joints[-1, :, 1]]
+    assert fallen.ending == "fell" and fallen.position[-1, 2] + np.min(knees, axis=0)[2] < 0.021
 
     # One joint follows the clock, whose period is 0.754 s, and changes direction twice in each.
     waving = controller(problem, (19, 2, 0.2))
@@ -62,11 +63,11 @@ def test_both_early_stops_and_the_hips_range(engine):
 
 
 @ENGINES
-def test_faulty_joints_settle_at_their_errors(engine):
+def test_a_servo_closes_on_its_error_at_twice_the_gap_a_second(engine):
     problem = Quadruped(engine=engine, faulty_joints=8).instance(5)
     assert np.count_nonzero(problem.faults) == 8 and np.abs(problem.faults).max() <= np.radians(2.5)
-    settled = problem.trace(controller(problem)).angles[-1].ravel()
-    assert settled == pytest.approx(problem.faults, abs=0.012)
+    falling = problem.trace(controller(problem)).angles[12].ravel()
+    assert falling == pytest.approx(problem.faults * (1 - (1 - 2 * 0.005) ** 12), abs=2e-5)
     assert not np.array_equal(problem.faults, problem.instance(6).faults)
 
 

@@ -57,7 +57,7 @@ def test_figures_show_the_data_in_one_colour_an_algorithm(study):
     alone = plots.learning_curves(Figure().add_subplot(), study.load_run(7))
     assert colours[0] == colours[1] and len(set(colours[0])) == 3
     assert to_hex(alone.lines[0].get_color()) == colours[0][1]
-    star = against.texts[0]
+    (star,) = [text for text in against.texts if text.get_position()[0] == 0]
     assert star.get_text() == "**" and to_hex(star.get_color()) == colours[0][1]
 
 

@@ -263,7 +263,7 @@ def test_tables_at_any_generation_and_evaluations_to_a_target(tmp_path):
         ("runz = 3", "Did you mean 'runs'"),
         ("regularity = 0.5", r"goes under \[settings\]"),
         ("runs = 0", "runs = 0"),
-        ("runs = ", "line 3"),
+        ("runs = \n", "line 3"),
         ("[settings]\nruns = 3", "above the file's first table"),
         ("[vary]\nregularity = 0.5", "needs a list"),
         ("[vary]\nregularity = [1, 1.0]", "lists a level twice"),
