@@ -30,7 +30,7 @@ $(BIN)/python:
 
 $(LINKED): pyproject.toml | $(BIN)/python
 	rm -f $(VENV)/linked-*
-	$(BIN)/python -m pip install -q --no-compile -e '.[quadruped,gymnasium,dask,test]' \
+	$(BIN)/python -m pip install -q -e '.[quadruped,gymnasium,dask,test]' \
 		--config-settings editable_mode=strict
 	touch $@
 

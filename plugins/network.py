@@ -95,7 +95,10 @@ class Networks(Sequence["Network"]):
         arguments = *self.topology.wiring, self.genes, self.topology.opcodes, patterns
         if patterns.shape[1] <= WIDTH:
             return activate_few(*arguments)
-        return activate_many(*arguments, min(tile, patterns.shape[1]))
+        shape = len(self), self.topology.wiring.outputs.shape[1], patterns.shape[1]
+        out = np.empty(shape, np.float32)  # numpy asks for huge pages, and numba does not
+        activate_many(*arguments, min(tile, patterns.shape[1]), out)
+        return out
 
     def __len__(self) -> int:
         return len(self.genes)
@@ -107,13 +110,16 @@ class Networks(Sequence["Network"]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, int | np.integer):
             row = range(len(self))[index]
-            return Network(self[row : row + 1])
+            return Network(self._part(slice(row, row + 1)))
         if isinstance(index, slice) and index.step is not None:
             index = np.arange(len(self))[index]  # the kernels need contiguous rows
-        return Networks(self.topology.rows(index), self.genes[index], self.substrate)
+        return self._part(index)
+
+    def _part(self, rows: Any) -> "Networks":
+        return Networks(self.topology.rows(rows), self.genes[rows], self.substrate)
 
     def __iter__(self) -> Iterator["Network"]:
-        return (Network(self[row : row + 1]) for row in range(len(self)))
+        return (Network(self._part(slice(row, row + 1))) for row in range(len(self)))
 
 
 class Network:

@@ -134,8 +134,9 @@ def activate_many(
     opcodes: Any,
     patterns: Floats,
     tile: int,
-) -> Floats:
-    """As `activate_few`, for any number of patterns, `tile` of them at a time."""
+    out: Floats,
+) -> None:
+    """As `activate_few`, into `out`, for any number of patterns, `tile` of them at a time."""
     inputs, count = patterns.shape
     depth, slots = -(-tile // WIDTH), inputs + nodes.shape[1]
     terms, free = np.empty(links.shape[1], _TERM), np.empty(slots, np.uint32)
@@ -145,7 +146,6 @@ def activate_many(
     values = np.empty((slots * depth, WIDTH), np.float32)
     for row in range(inputs * depth):
         store(values, row, load(tiles, row))
-    out = np.empty((len(weights), outputs.shape[1], count), np.float32)
     for network in range(len(weights)):
         graph = network if len(sizes) > 1 else 0
         own = nodes[graph][: sizes[graph]]
@@ -155,4 +155,3 @@ def activate_many(
             for index, slot in enumerate(outputs[graph]):
                 piece = out[network, index][number * tile : (number + 1) * tile]
                 _copy_out(values, plan.slots[slot].row, piece)
-    return out

@@ -136,11 +136,23 @@ class GenomeConfig:
                 kept = links[rng.permutation(len(links)) < round(self.start.fraction * len(links))]
             links[: len(kept)], genomes["sizes"]["links"][row] = kept, len(kept)
 
-    def vary(self, genomes: Genomes, matings: Matings, seed: int, years: int = 1) -> Genomes:
-        """Return a child of each mating, with links that are `years` generations older."""
+    def vary(
+        self, genomes: Genomes, matings: Matings, seed: int, fathers: Genomes | None = None
+    ) -> Genomes:
+        """Return a child of each mating, a generation older.
+
+        With `fathers` from other arrays, it is only the crossover before a separate mutation, so
+        the links do not age.
+        """
         rules, functions = self._rules_and_functions()
         nodes, links, sizes = variation.breed(
-            *arrays(genomes), *matings, rules, functions, seed, years
+            *arrays(genomes),
+            *matings,
+            *arrays(fathers or genomes),
+            rules,
+            functions,
+            seed,
+            int(not fathers),
         )
         return {"nodes": nodes, "links": links, "sizes": sizes}
 

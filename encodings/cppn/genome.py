@@ -11,10 +11,9 @@ from hybridneat.encodings.cppn.config import GenomeConfig, neat_name
 from hybridneat.encodings.cppn.graph import paper_config
 from hybridneat.encodings.cppn.layout import Records, function_name
 from hybridneat.encodings.cppn.section import from_default_section
-from hybridneat.plugins.encoding import Genomes, Matings, count, join, take
+from hybridneat.plugins.encoding import Genomes, Matings, Rows, count, join, take
 
-_FIRST, _SECOND = np.array([0]), np.array([1])
-_CROSSING = Matings(_FIRST, _SECOND, np.array([False]))
+_FIRST, _YES, _NO = np.array([0]), np.array([True]), np.array([False])
 
 
 class NodeGene(NamedTuple):
@@ -66,17 +65,19 @@ class CPPNGenome:
         first_is_higher = genome1.fitness > genome2.fitness  # type: ignore[operator]
         if first_is_higher == (fitness_criterion == "min"):
             genome1, genome2 = genome2, genome1
-        parents = join(genome1.own_genes(), genome2.own_genes())
-        self.genes, self.row = config.vary(parents, _CROSSING, random.getrandbits(63), years=0), 0
+        matings = Matings(genome1._rows(), genome2._rows(), _NO)
+        self.genes = config.vary(genome1.genes, matings, random.getrandbits(63), genome2.genes)
+        self.row = 0
 
     def mutate(self, config: GenomeConfig) -> None:
-        row = np.array([self.row])
-        matings = Matings(row, row, np.array([True]))
+        matings = Matings(self._rows(), self._rows(), _YES)
         self.genes, self.row = config.vary(self.genes, matings, random.getrandbits(63)), 0
 
     def distance(self, other: "CPPNGenome", config: GenomeConfig) -> float:
-        rows = np.array([self.row]) if self.row else _FIRST
-        return config.distances(self.genes, rows, other.genes, other.row).item()
+        return config.distances(self.genes, self._rows(), other.genes, other.row).item()
+
+    def _rows(self) -> Rows:
+        return np.array([self.row]) if self.row else _FIRST
 
     def size(self) -> tuple[int, int]:
         """Return the number of nodes, inputs apart, and of enabled links."""

@@ -1,5 +1,6 @@
 """Substrates and problems for the user's own neat-python pipeline."""
 
+import threading
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import count
@@ -8,15 +9,41 @@ from typing import Any
 from hybridneat.encodings.cppn.encoding import CPPNEncoding
 from hybridneat.encodings.cppn.genome import CPPNGenome
 from hybridneat.encodings.cppn.stock import genes_of
+from hybridneat.plugins.encoding import take
 from hybridneat.plugins.network import Network, Networks
 from hybridneat.plugins.problem import Problem, check_contract
 from hybridneat.plugins.scoring import score
 from hybridneat.plugins.substrate import Substrate
 
+_WEIGHTS_AHEAD = 200_000
+
 
 @lru_cache(maxsize=4)
 def _encoding(substrate: Substrate, **settings: Any) -> CPPNEncoding:
     return CPPNEncoding(substrate, **settings)
+
+
+class _Lookahead(threading.local):
+    """Expresses the next genomes too, once a loop is seen to walk through a population in order."""
+
+    def __init__(self) -> None:
+        self.encoding: Any = None
+        self.genes: Any = None
+        self.networks: Any = None
+        self.rows = range(0)
+
+    def network(self, encoding: CPPNEncoding, genome: CPPNGenome) -> Network:
+        same, row = encoding is self.encoding and genome.genes is self.genes, genome.row
+        if not (same and row in self.rows):
+            walking = same and row == self.rows.stop
+            ahead = _WEIGHTS_AHEAD // encoding.substrate.link_count if walking else 0
+            networks = encoding.express(take(genome.genes, slice(row, row + 1 + ahead)))
+            self.encoding, self.genes, self.networks = encoding, genome.genes, networks
+            self.rows = range(row, row + len(networks))
+        return self.networks[row - self.rows.start]
+
+
+_LOOKAHEAD = _Lookahead()
 
 
 def express_all(
@@ -34,8 +61,9 @@ def express_all(
 
 def express(genome: Any, substrate: Substrate, config: Any = None, **settings: Any) -> Network:
     """Return the network that one CPPN draws on a substrate. The rest is as in `express_all`."""
-    genes = genome.own_genes() if isinstance(genome, CPPNGenome) else [genome]
-    return Network(express_all(genes, substrate, config, **settings))
+    if not isinstance(genome, CPPNGenome):
+        return express_all([genome], substrate, config, **settings)[0]
+    return _LOOKAHEAD.network(_encoding(substrate, **settings), genome)
 
 
 def fitness_function(

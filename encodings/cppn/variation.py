@@ -91,6 +91,9 @@ def breed(
     mothers: Rows,
     fathers: Rows,
     mutable: Any,
+    father_nodes: Records,
+    father_links: Records,
+    father_sizes: Records,
     rules: Rules,
     functions: Any,
     seed: int,
@@ -98,7 +101,8 @@ def breed(
 ) -> tuple[Records, Records, Records]:
     """Return a child of each mating, with its links `years` generations older.
 
-    The rows are as long as the largest child can need, so no genome is ever cut short.
+    The fathers may come from another population's arrays. The rows are as long as the largest
+    child can need, so no genome is ever cut short.
     """
     state = np.full(1, seed, np.uint64)
     new_sizes = np.empty(len(mothers), sizes.dtype)
@@ -113,8 +117,9 @@ def breed(
     for row in range(len(mothers)):
         child = Genome(new_nodes[row], new_links[row], new_sizes[row])
         _copy(child, Genome(nodes[mothers[row]], links[mothers[row]], sizes[mothers[row]]))
-        if fathers[row] != mothers[row]:
-            father = Genome(nodes[fathers[row]], links[fathers[row]], sizes[fathers[row]])
+        other = fathers[row]
+        if other != mothers[row] or father_sizes is not sizes:
+            father = Genome(father_nodes[other], father_links[other], father_sizes[other])
             _cross_links(child, father, state)
             if rules.nodes_vary:
                 _cross_nodes(child, father, state)

@@ -33,9 +33,6 @@ class Individual(array.array):  # type: ignore[type-arg]
     def __init__(self, weights: Iterable[float] = ()) -> None:
         self.fitness = FitnessMax()
 
-    def __setitem__(self, index: Any, value: Any) -> None:
-        super().__setitem__(index, array.array("d", value) if isinstance(index, slice) else value)
-
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
 

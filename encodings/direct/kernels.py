@@ -34,11 +34,15 @@ def _blend(bits: Bits, ones: Floats, zeros: Floats, out: Floats) -> None:
 
 
 @kernel
+def _cross(genes: Floats, mothers: Rows, fathers: Rows, from_father: Bits, out: Floats) -> None:
+    for child in range(len(out)):
+        _blend(from_father[child], genes[fathers[child]], genes[mothers[child]], out[child])
+
+
 def cross(genes: Floats, mothers: Rows, fathers: Rows, from_father: Bits) -> Floats:
     """Return a child of each pair of rows."""
-    children = np.empty((len(mothers), genes.shape[1]), np.float32)
-    for child in range(len(children)):
-        _blend(from_father[child], genes[fathers[child]], genes[mothers[child]], children[child])
+    children = np.empty((len(mothers), genes.shape[1]), np.float32)  # numpy asks for huge pages
+    _cross(genes, mothers, fathers, from_father, children)
     return children
 
 
