@@ -6,8 +6,8 @@ any other is compiled from its Python form when first used.
 
 import ctypes
 import math
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any
 
 import numba
@@ -120,13 +120,13 @@ def _compiled(function: Function) -> Any:
         ) from error
 
 
-@cache
 def _opcode(function: Function) -> tuple[int, float]:
     if function in _ON_LANES:
         return _ON_LANES[function]
     return ctypes.cast(_compiled(function), ctypes.c_void_p).value or 0, 1
 
 
-def opcodes(functions: Iterable[Function]) -> NDArray[Any]:
+@lru_cache(maxsize=1024)
+def opcodes(*functions: Function) -> NDArray[Any]:
     """Return an OPCODE for each function. They are good for this process only."""
     return np.array([_opcode(function) for function in functions], OPCODE)

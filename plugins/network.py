@@ -33,7 +33,7 @@ class Topology:
 
     @cached_property
     def opcodes(self) -> NDArray[Any]:
-        return opcodes(self.functions)
+        return opcodes(*self.functions)
 
     def rows(self, rows: Any) -> "Topology":
         """Return the topology of the networks that a slice or an index array picks."""

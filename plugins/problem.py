@@ -115,7 +115,8 @@ class Problem(Configurable):
         """Return the same problem, with the same seed and with some settings changed."""
         if not changes:
             return self.instance(self.seed)
-        return self.from_settings({**self.settings, **changes}).instance(self.seed)
+        parts = {name: value for name, value in self._passed().items() if name == "substrate"}
+        return self.from_settings({**self.settings, **changes}, **parts).instance(self.seed)
 
     def __getstate__(self) -> dict[str, Any]:
         # Cached properties belong to one seed and may hold simulators: a copy draws them afresh.

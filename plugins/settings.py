@@ -76,7 +76,7 @@ def _parameters(cls: type["Configurable"]) -> dict[str, Declaration]:
         name: declare(name, hints.get(name, Any), parameter.default)
         for name, parameter in list(inspect.signature(cls.__init__).parameters.items())[1:]
         if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-        and name not in cls._reserved
+        and name != "substrate"  # a part of a plugin, which is too large to be a setting
     }
 
 
@@ -127,17 +127,18 @@ class Configurable:
         return {**(_attributes(cls) if open_ended else {}), **_parameters(cls)}
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any], *leading: Any) -> Self:
+    def from_settings(cls, settings: Mapping[str, Any], **parts: Any) -> Self:
         """Check the settings, then construct. This also covers a plugin's own `__init__`."""
-        return cls(*leading, **checked(cls.declared(), settings))
+        return cls(**parts, **checked(cls.declared(), settings))
+
+    def _passed(self) -> Mapping[str, Any]:
+        args, kwargs = self._arguments
+        return inspect.signature(type(self).__init__).bind_partial(self, *args, **kwargs).arguments
 
     @property
     def settings(self) -> dict[str, Any]:
         """The value of every setting."""
-        args, kwargs = self._arguments
-        signature = inspect.signature(type(self).__init__)
-        passed = signature.bind_partial(self, *args, **kwargs).arguments
-        own = _parameters(type(self))
+        passed, own = self._passed(), _parameters(type(self))
         return {
             name: passed.get(name, declaration.default) if name in own else getattr(self, name)
             for name, declaration in self.declared().items()

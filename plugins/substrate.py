@@ -74,7 +74,7 @@ class Substrate:
         self._check()
 
     def _check(self) -> None:
-        opcodes(map(register.function.get, (self.activation, self.output_activation)))
+        opcodes(*map(register.function.get, (self.activation, self.output_activation)))
         if not 0 <= self.dead_zone < 1:
             raise SettingError(f"dead_zone = {self.dead_zone} must be at least 0 and below 1.")
         if not 0 < self.output_layer < len(self.sizes):
@@ -171,7 +171,8 @@ class Substrate:
 
     def networks(self, weights: ArrayLike) -> Networks:
         """Return the networks with these weights, of shape (networks, links)."""
-        weights = np.require(weights, np.float32, ["C", "W"])
+        weights = np.ascontiguousarray(weights, np.float32)
+        weights = weights if weights.flags.writeable else weights.copy()  # one type to compile for
         if weights.ndim != 2 or weights.shape[1] != self.link_count:
             raise SettingError(
                 f"The substrate has {self.link_count} links, so it needs that many weights for "

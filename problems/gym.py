@@ -39,10 +39,6 @@ class Gymnasium(Problem):
                 f"{env} needs a substrate with {needed[0]} inputs and {needed[1]} outputs."
             )
 
-    def with_settings(self, **changes: Any) -> "Gymnasium":
-        settings = {"substrate": self._own_substrate, **self.settings, **changes}
-        return type(self)(**settings).instance(self.seed)
-
     @cached_property
     def _environment(self) -> Any:
         gymnasium = import_extra("gymnasium", "gymnasium")

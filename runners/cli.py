@@ -1,5 +1,6 @@
 """The `hybridneat` command. Each command imports what it needs, so that --help comes at once."""
 
+import io
 import sys
 import tomllib
 from contextlib import ExitStack, suppress
@@ -240,6 +241,8 @@ def copy(
 
 def main() -> None:
     """Run the command, and turn what the user can mend into one message and an exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a study's name may not fit the terminal
     try:
         app()
     except Exception as error:

@@ -15,13 +15,14 @@ from hybridneat.plugins import Problem, SettingError, setting
 from hybridneat.plugins.errors import unknown
 from hybridneat.plugins.registry import import_plugins
 from hybridneat.plugins.settings import Configurable
+from hybridneat.runners.execution import Controls
 from hybridneat.runners.fingerprint import digest, plain
 from hybridneat.runners.plan import Plan, make_plan, resolve_algorithm, resolve_problem
 from hybridneat.runners.shipped_studies import shipped_study
 
 MOST_RUNS = 1_000_000
 MOST_CELLS = 20_000
-_OF_THE_STUDY = ("algorithm", "algorithms", "problem", "runs", "seed", "workers", "compare_at")
+_OF_THE_STUDY = ("algorithm", "algorithms", "problem", "runs", "seed", "compare_at")
 _COLUMNS = ("algorithm", "treatment", "run", "seed", "metric", "status", "error", "folder")
 _Listed = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
 
@@ -88,15 +89,7 @@ class Definition(StudyKeys):
         A changed `generations` scales the file's switch points and `compare_at` with it.
         """
         file = Path(path) if Path(path).is_file() else shipped_study(str(path))
-        try:
-            keys = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        except UnicodeDecodeError:
-            raise SettingError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-        except (tomllib.TOMLDecodeError, OSError) as error:
-            raise SettingError(
-                f"{file} is not valid TOML: {error}. Text needs straight double quotes, a list "
-                "needs [brackets], and a decimal needs a point with a digit on each side."
-            ) from None
+        keys = _read_toml(file)
         try:
             if "generations" in changes and isinstance(keys.get("generations"), int):
                 keys = _scaled(keys, changes["generations"], max(1, keys["generations"]))
@@ -174,6 +167,21 @@ class Definition(StudyKeys):
         return f"Study({self.name!r}, {len(self.cells)} combinations x {self.runs} runs)"
 
 
+def _read_toml(file: Path) -> dict[str, Any]:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise SettingError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1]
+        raise SettingError(
+            f"{file} is not valid TOML: {error}, in {line!a:.100}. Use plain spaces, straight "
+            "quotes around text, [brackets] around lists, and decimals such as 0.5."
+        ) from None
+
+
 def _flat(table: str, settings: Any) -> dict[str, Any]:
     """Check a table of run settings, and join the dotted keys that TOML has nested."""
     if not isinstance(settings, Mapping):
@@ -183,8 +191,9 @@ def _flat(table: str, settings: Any) -> dict[str, Any]:
         if name in ("problem", "search") and isinstance(value, Mapping):
             flat |= {f"{name}.{inner}": item for inner, item in value.items()}
         elif name in _OF_THE_STUDY:
-            place = "on the command line" if name == "workers" else "above the file's first table"
-            raise SettingError(f"{name!r} cannot stand under [{table}]. It belongs {place}.")
+            raise SettingError(f"{name!r} is under [{table}]. Put it above the file's first table.")
+        elif name in Controls.declared():
+            raise SettingError(f"{name!r} is for single runs. A study takes only --workers.")
         else:
             flat[str(name)] = value
     return flat

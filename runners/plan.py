@@ -151,7 +151,8 @@ def _route(
     of_problem, of_search = {}, {}
     for key, value in given.items():
         prefix, _, name = key.rpartition(".")
-        if not prefix and name in own and name in searched and isinstance(problem, type):
+        # An instance has its settings already, and a bare `seed` is always the run's.
+        if key in own and key in searched and key != "seed" and isinstance(problem, type):
             raise SettingError(f"{name!r} is ambiguous: write problem.{name} or search.{name}.")
         if prefix == "problem" or (not prefix and name in own and name not in searched):
             of_problem[name] = value
@@ -220,6 +221,12 @@ def _check_fit(problem: Problem, stages: Sequence[Stage], run: RunSettings, hook
             raise SettingError(f"No phase of this algorithm uses `{hook}`: leave it out.")
 
 
+def _rule_name(rule: SwitchRule | None) -> str | None:
+    if rule is None or isinstance(rule, AtGeneration):
+        return None if rule is None else "at a generation"
+    return register.switch_rule.name_of(type(rule))
+
+
 def _describe(plan: Plan, algorithm: str) -> dict[str, Any]:
     problem, toolbox = plan.problem, plan.hooks.get("toolbox")
     phases = [
@@ -227,7 +234,7 @@ def _describe(plan: Plan, algorithm: str) -> dict[str, Any]:
             "name": stage.name,
             "encoding": register.encoding.name_of(stage.encoding),
             "adapter": stage.adapter and register.adapter.name_of(stage.adapter),
-            "rule": stage.rule and register.switch_rule.name_of(type(stage.rule)),
+            "rule": _rule_name(stage.rule),
             "rule_settings": stage.rule and stage.rule.settings,
             "settings": stage.settings,
             "code": [code_of(part) for part in (stage.encoding, stage.adapter, type(stage.rule))],
@@ -291,7 +298,7 @@ def make_plan(
         layered = {**defaults, **_route(Problem, users, phase.settings)[1], **given}
         for shared in phase.settings.keys() & {*Breeding.declared(), *RunSettings.declared()}:
             raise SettingError(f"{shared!r} holds for a whole run: set it there, not in a phase.")
-        own = encoding.from_settings(_pick(encoding, layered), problem.substrate).settings
+        own = encoding.from_settings(_pick(encoding, layered), substrate=problem.substrate).settings
         switch = run.switch if phase.switch is None else phase.switch
         adapter = register.adapter.resolve(phase.adapter, folder) if index else None
         starts = _rule(switch, layered, folder) if index else None

@@ -128,7 +128,7 @@ class Result:
         kind = register.encoding.find(stored["encoding"])
         if not (isinstance(kind, type) and issubclass(kind, Encoding)):
             raise SettingError(f"The encoding {stored['encoding']} is not registered: import it.")
-        return kind.from_settings(stored["settings"], substrate)
+        return kind.from_settings(stored["settings"], substrate=substrate)
 
     def retest(self, problem: Problem | None = None, **changes: Any) -> float:
         """Return the champion's metric on the same problem with some settings changed.

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from hybridneat.runners import Study
+from hybridneat.runners.listing import all_settings, overview
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -52,8 +53,6 @@ def test_a_pages_studies_are_valid_and_its_links_lead_somewhere(page):
 
 
 def test_the_manual_names_every_setting():
-    from hybridneat.runners.listing import all_settings, overview
-
     manual = "".join(page.read_text() for page in PAGES)
     lines = [line for line in (*overview(), *all_settings()) if re.match(r" {6}\w", line)]
     assert [line for line in lines if f"`{line.split()[0]}`" not in manual] == []

@@ -91,7 +91,7 @@ class Painter:
 
     def check(self, genomes: Genomes) -> tuple[int, int]:
         """Return the CPPNs' numbers of inputs and outputs, or raise SettingError."""
-        _, _, inputs, outputs = genomes["sizes"][0].item()
+        _, _, inputs, outputs = genomes["sizes"].item(0)
         if inputs not in (self.inputs, self.inputs - 1) or outputs not in (
             self.outputs,
             1 + self.leo,

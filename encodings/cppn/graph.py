@@ -19,7 +19,7 @@ from hybridneat.plugins.settings import checked, declare, setting
 
 
 def _usable(name: str) -> str:
-    opcodes([register.function.get(name)])
+    opcodes(register.function.get(name))
     return name
 
 

@@ -104,5 +104,5 @@ def graph_networks(genomes: Genomes, outputs: Any) -> Networks:
     """Return the genomes' own networks, pruned to what feeds the `outputs` (an index array)."""
     *wiring, weights, codes = _wire(*arrays(genomes), outputs)
     names = tuple(map(function_name, codes.tolist()))
-    inputs = int(genomes["sizes"]["inputs"][0])
+    inputs = genomes["sizes"].item(0)[2]
     return Networks(Topology(Wiring(*wiring), inputs, names), weights, None)

@@ -37,7 +37,8 @@ class _Lookahead(threading.local):
         if not (same and row in self.rows):
             walking = same and row == self.rows.stop
             ahead = _WEIGHTS_AHEAD // encoding.substrate.link_count if walking else 0
-            networks = encoding.express(take(genome.genes, slice(row, row + 1 + ahead)))
+            genes = take(genome.genes, slice(row, row + 1 + ahead)) if ahead else genome.own_genes()
+            networks = encoding.express(genes)
             self.encoding, self.genes, self.networks = encoding, genome.genes, networks
             self.rows = range(row, row + len(networks))
         return self.networks[row - self.rows.start]

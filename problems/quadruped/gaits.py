@@ -16,15 +16,17 @@ _PAIRS = {"BL": "left-right", "FR": "front-back", "BR": "diagonal"}  # by FL's p
 def gait_class(trace: Trace) -> str:
     """Return four-way, left-right, front-back, diagonal, one leg out (XX), irregular or none.
 
-    It looks at the kind of joint that swings most, at its strongest frequency. Legs within 60
-    degrees of each other's phase move together, and so do legs that rest.
+    It looks at the HipFB joints or, if they swing little, at the kind that swings most, at their
+    strongest frequency. Legs within 60 degrees of each other's phase move together, and so do legs
+    that rest.
     """
     angles = trace.angles[int(_SETTLING * len(trace.time)) :].astype(float)
     if len(angles) < 16:
         return "none"
     time = np.linspace(-1, 1, len(angles))[:, None, None]
     angles -= angles.mean(axis=0) + time * (time * angles).sum(axis=0) / (time**2).sum()
-    swings = angles[:, :, angles.var(axis=0).sum(axis=0).argmax()]
+    activity = angles.std(axis=0).sum(axis=0)
+    swings = angles[:, :, 0 if activity[0] > activity.max() / 3 else activity.argmax()]
     if swings.std(axis=0).max() < _LEAST_SWING:
         return "none"
     spectrum = np.fft.rfft(swings * np.hanning(len(swings))[:, None], axis=0)[1:]

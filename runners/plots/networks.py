@@ -48,19 +48,24 @@ def _layered(graph: Any, inputs: list[Any], outputs: list[Any]) -> dict[Any, Any
 
     for depth, column in enumerate(columns):
         inner = 0 < depth < len(columns) - 1
-        # Staggered columns keep a long link from running through the nodes that it passes.
         stagger = 0.25 * (-1) ** depth * inner
         for row, node in enumerate(sorted(column, key=height) if inner else column):
             places[node] = depth / (len(columns) - 1), 1 - (row + 0.5 + stagger) / len(column)
     return places
 
 
-def _draw_graph(ax: Axes, graph: Any, places: Any, transposed: bool = False) -> None:
+def _draw_graph(ax: Axes, graph: Any, places: Any, *, upright: bool, bow: float) -> None:
     edges = list(graph.edges(data="weight"))
     ends = np.reshape([[places[a], places[b]] for a, b, _ in edges], (-1, 2, 2))
-    ends = ends[..., ::-1] if transposed else ends
+    ends = ends[..., ::-1] if upright else ends
     weights = np.array([weight for _, _, weight in edges])
-    ax.add_collection(LineCollection(**_strokes(ends[:, 0], ends[:, 1], weights)))
+    strokes = _strokes(ends[:, 0], ends[:, 1], weights)
+    # A straight link could run through other nodes, and seem to end there.
+    start, end = strokes["segments"][:, :1], strokes["segments"][:, 1:]
+    along = np.linspace(0, 1, 16)[:, None]
+    aside = bow * along * (1 - along) * (end - start)[..., ::-1] * (-1, 1)
+    strokes["segments"] = start + along * (end - start) + aside
+    ax.add_collection(LineCollection(**strokes))
     ax.set(xlim=(-0.08, 1.08), ylim=(-0.05, 1.05))
     ax.set_axis_off()
 
@@ -82,7 +87,7 @@ def cppn_graph(ax: Axes, result: Result) -> Axes:
         raise SettingError("This run has no CPPN to draw.")
     roles = {r: [n for n, role in graph.nodes(data="role") if role == r] for r in _FILL}
     places = _layered(graph, roles["input"], roles["output"])
-    _draw_graph(ax, graph, places)
+    _draw_graph(ax, graph, places, upright=False, bow=0.45)
     size = 9 if len(graph) < 16 else 6 if len(graph) < 50 else 4
     for node, facts in graph.nodes(data=True):
         box = {"boxstyle": "round", "facecolor": _FILL[facts["role"]], "linewidth": 0.5}
@@ -173,7 +178,7 @@ def network_drawing(ax: Axes, network: Network) -> Axes:
         ]
         heights = _layer_of_each(substrate) / (len(substrate.sizes) - 1)
         places = dict(enumerate(zip(heights, np.concatenate(across), strict=True)))
-    _draw_graph(ax, graph, places, transposed=True)
+    _draw_graph(ax, graph, places, upright=True, bow=0.45 if substrate is None else 0)
     heights, across = np.transpose(list(places.values()))
     ax.scatter(across, heights, s=min(90, 3000 / len(places)), c="white", edgecolors="k", zorder=3)
     return ax

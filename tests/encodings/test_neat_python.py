@@ -16,6 +16,7 @@ from hybridneat.encodings.cppn import (
     express_all,
     fitness_function,
 )
+from hybridneat.encodings.cppn.stock import genes_of
 from hybridneat.plugins import SettingError, Substrate
 from hybridneat.problems import TargetWeights
 from hybridneat.runners import load, run
@@ -52,7 +53,7 @@ def test_expression_keeps_activations_biases_and_responses(neat_config, kind):
         np.testing.assert_allclose(
             network.weights, plain_weights(genome, config, substrate), atol=1e-3
         )
-    assert np.array_equal(express(genomes[-1], substrate, config).weights, network.weights)
+        assert np.array_equal(express(genome, substrate, config).weights, network.weights)
 
 
 @pytest.mark.parametrize("classes", [{}, OURS])
@@ -82,6 +83,15 @@ def test_reporters_checkpoints_and_export_work(neat_config, classes, tmp_path, c
     (tmp_path / "saved.ini").write_text(text)
     again = neat.Config(CPPNGenome, *kinds, str(tmp_path / "saved.ini"))
     assert evolved(again, 10).best_genome.fitness == best.fitness
+
+
+def test_one_by_one_or_at_once_gives_the_same_networks(neat_config):
+    genomes = list(evolved(neat_config(CPPNGenome, **OURS)).population.values())
+    substrates = Substrate.grids((8, 8), (8, 8)), Substrate.grids((2, 2), (2, 2))
+    for substrate in substrates:
+        expected = express_all(genomes, substrate).weights
+        for row in (*range(150), 7, 3, 4, 149):
+            assert np.array_equal(express(genomes[row], substrate).weights, expected[row])
 
 
 def offspring_statistics(config):
@@ -120,8 +130,6 @@ def test_default_genome_keys_do_what_they_do_for_default_genome(neat_config, key
 
 
 def test_distance_is_default_genomes(neat_config):
-    from hybridneat.encodings.cppn.stock import genes_of
-
     population = evolved(neat_config(neat.DefaultGenome, pop_size=40))
     genes, ours = genes_of(population), neat_config(CPPNGenome).genome_config
     stock = list(population.population.values())

@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 
 from hybridneat.encodings.direct import DirectEncoding
-from hybridneat.plugins import Metric, Problem, SettingError, Substrate, checks, register, setting
+from hybridneat.plugins import (
+    FolderError,
+    Metric,
+    Problem,
+    SettingError,
+    Substrate,
+    checks,
+    register,
+    setting,
+)
+from hybridneat.plugins.functions import opcodes
 from hybridneat.plugins.registry import Catalogue
 from hybridneat.runners import run
 
@@ -110,6 +120,28 @@ def test_typed_settings_however_they_are_declared(kind):
             kind.from_settings({"width": bad})
 
 
+def test_every_constructor_argument_tells_two_problems_apart(tmp_path):
+    class Dataset(Base):
+        def __init__(self, substrate, seed: int, size: int = 2):
+            self.substrate, self.data = substrate, np.random.default_rng(seed).random(size)
+
+    own = Substrate.grids(1, 2)
+    assert Dataset(own, 1).with_settings(size=3).substrate is own
+    run(Dataset(own, 1), generations=2, seed=0, out=tmp_path)
+    with pytest.raises(FolderError, match="seed is 1 there and 2 here"):
+        run(Dataset(own, 2), generations=2, seed=0, out=tmp_path)
+
+
+def test_a_setting_that_the_search_also_has_needs_a_prefix():
+    class Aim(Base):
+        target: int = 1
+
+    with pytest.raises(SettingError, match=r"problem\.target or search\.target"):
+        run(Aim, target=2)
+    result = run(Aim, **{"problem.target": 2, "search.target": -1e9})
+    assert (result.problem.target, result.status) == (2, "target")
+
+
 def test_a_problem_that_lacks_something_is_told_what():
     class Backwards(Base):
         metric = Metric("error", direction="min")
@@ -155,7 +187,5 @@ def test_a_name_clash_is_an_error():
 
 
 def test_a_function_that_cannot_compile_is_refused_by_name():
-    from hybridneat.plugins.functions import opcodes
-
     with pytest.raises(SettingError, match="cannot be compiled"):
-        opcodes([lambda x: float(str(x) + object())])
+        opcodes(lambda x: float(str(x) + object()))

@@ -193,7 +193,7 @@ def test_a_phases_name_stays_text(name, tmp_path):
 
 
 def test_a_run_stored_in_format_1_opens_whole(root):
-    result = load(root / "tests" / "runners" / "format-1" / "runs-alone")
+    result = load(root / "tests" / "runners" / "format-1" / "run")
     assert len(result.history) == 6 and result.switches == [3] and result.before_switch.phase == 0
     assert result.retest() == pytest.approx(result.champion.metric)
     study = load(root / "tests" / "runners" / "format-1" / "study")

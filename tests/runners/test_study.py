@@ -263,7 +263,7 @@ def test_tables_at_any_generation_and_evaluations_to_a_target(tmp_path):
         ("runz = 3", "Did you mean 'runs'"),
         ("regularity = 0.5", r"goes under \[settings\]"),
         ("runs = 0", "runs = 0"),
-        ("runs = \n", "line 3"),
+        ("runs =\xa03\n", r"line 3.*runs =\\xa03"),
         ("[settings]\nruns = 3", "above the file's first table"),
         ("[vary]\nregularity = 0.5", "needs a list"),
         ("[vary]\nregularity = [1, 1.0]", "lists a level twice"),
@@ -277,7 +277,7 @@ def test_tables_at_any_generation_and_evaluations_to_a_target(tmp_path):
 )
 def test_a_wrong_file_is_refused_with_the_key_and_the_mend(text, message, tmp_path):
     path = tmp_path / "study.toml"
-    path.write_text(f'problem = "target-weights"\nalgorithms = ["hybrid"]\n{text}')
+    path.write_text(f'problem = "target-weights"\nalgorithms = ["hybrid"]\n{text}', "utf-8")
     with pytest.raises(SettingError, match=message):
         Study.from_file(path)
 
