@@ -40,13 +40,13 @@ class _LanesType(types.Type):
         return Conversion.safe if isinstance(other, types.Number) else None
 
 
-_LANES: Any = _LanesType()  # type: ignore[no-untyped-call]
+_LANES: Any = _LanesType()
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _LanesType) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, _FLOATS)  # type: ignore[no-untyped-call]
 
 
 @lower_cast(types.Number, _LanesType)

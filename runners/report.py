@@ -52,19 +52,19 @@ def _saved(pictures: Iterable[Picture], folder: Path) -> Iterator[tuple[str, str
 
 
 def _run_page(result: Result, problem: Problem | None) -> dict[str, Any]:
-    record, last = result.record, result.history.iloc[-1]
+    record, row = result.record, result.history.iloc[result.champion.generation]
     try:
         found = findings(result, problem or result.problem)
     except SettingError:  # the problem is not registered, and a report imports nothing
         found = stored_findings(result.folder, lambda: result) if result.folder else {}
     facts = {result.metric.label: result.champion.metric, "score": result.champion.score}
-    facts |= {name: last[name] for name in result.observed} | found
+    facts |= {name: row[name] for name in result.observed} | found
     return {
         "title": f"{record['algorithm']} on {record['problem']}",
         "findings": [wording.run_finding(result)],
         "summary": [_table("The champion", pd.DataFrame([facts]))],
         "pictures": run_pictures(result),
-        "settings": {k: v for k, v in record.items() if k not in ("versions", "last_generation")},
+        "settings": {k: v for k, v in record.items() if k not in ("versions", "champion")},
         "versions": record["versions"],
     }
 

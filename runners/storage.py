@@ -19,7 +19,7 @@ from hybridneat.runners.evolution import History, State
 from hybridneat.runners.files import FORMAT, as_text, read_record, replacing, write_csv, write_json
 from hybridneat.runners.fingerprint import differences, plain
 from hybridneat.runners.plan import Plan
-from hybridneat.runners.result import Champion, Result
+from hybridneat.runners.result import HISTORY_COLUMNS, Champion, Result
 
 RECORD, HISTORY, CHAMPION, CHECKPOINT = "run.json", "history.csv", "champion.npz", "checkpoint.npz"
 STUDY_RECORD = "study.json"
@@ -52,9 +52,11 @@ def versions() -> dict[str, str]:
 
 def make_record(plan: Plan, state: State, history: History, status: str) -> dict[str, Any]:
     """Return what run.json holds."""
-    last = {
-        name: column[state.generation - 1] for name, column in history.items() if state.generation
-    }
+    champion: dict[str, Any] = {}
+    if state.champion is not None:
+        champion = {name: getattr(state.champion, name) for name in _FACTS}
+        own = (name for name in history if name not in HISTORY_COLUMNS)
+        champion["observed"] = {name: history[name][state.champion.generation] for name in own}
     outcome = {
         "generations": plan.settings.generations,
         "switch": plan.settings.switch,
@@ -63,8 +65,8 @@ def make_record(plan: Plan, state: State, history: History, status: str) -> dict
         "generations_done": state.generation,
         "switches": state.switches,
         "seconds": round(state.seconds, 4),
-        "champion": state.champion and {name: getattr(state.champion, name) for name in _FACTS},
-        "last_generation": last,
+        "champion": champion,
+        "final_metric": history["metric"][state.generation - 1] if champion else None,
         "versions": versions(),
     }
     return {"format": FORMAT, "status": status, **plan.description, **plain(outcome)}

@@ -16,7 +16,7 @@ from hybridneat.plugins import FolderError, Metric, SettingError
 from hybridneat.runners.analyses import stored_findings
 from hybridneat.runners.execution import ENDED
 from hybridneat.runners.files import read_record, write_csv
-from hybridneat.runners.result import HISTORY_COLUMNS, Result
+from hybridneat.runners.result import Result
 from hybridneat.runners.statistics import compare, holm, summarise, verdict
 from hybridneat.runners.storage import RECORD, STUDY_RECORD, RunFolder
 
@@ -83,13 +83,13 @@ class StudyResult:
                 error = (folder / ERROR).read_text(encoding="utf-8").partition("\n")[0]
                 row |= {"status": "failed", "error": error}
             return row
-        last = record["last_generation"]
         row |= {"metric": float(record["champion"]["metric"]), "status": record["status"]}
+        evaluations = record["generations_done"] * record["population"]
         switched = record["switches"][0] if record["switches"] else math.nan
-        outcome = float(last["metric"]), last["evaluations"], switched, record["seconds"]
+        outcome = float(record["final_metric"]), evaluations, switched, record["seconds"]
         row |= zip(_OUTCOME, outcome, strict=True)
         more = {
-            **{name: float(value) for name, value in last.items() if name not in HISTORY_COLUMNS},
+            **{name: float(value) for name, value in record["champion"]["observed"].items()},
             **stored_findings(folder, RunFolder(folder).read_result),
         }
         return row | {name: value for name, value in more.items() if name not in row}

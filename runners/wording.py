@@ -36,11 +36,12 @@ def describe_level(level: Mapping[str, Any]) -> str:
 def run_finding(result: Result) -> str:
     champion, record = result.champion, result.record
     switches = "".join(f" It switched at generation {at}." for at in result.switches)
+    unit = f" ({result.metric.unit})" if result.metric.unit else ""
     return (
         f"{record['algorithm']} on {record['problem']}, seed {result.seed}, "
         f"{_STATUS[result.status]} after {len(result.history):,} generations.{switches} "
         f"Its champion, from generation {champion.generation}, has "
-        f"{result.metric.label} {number(champion.metric)}."
+        f"{result.metric.name} = {number(champion.metric)}{unit}."
     )
 
 

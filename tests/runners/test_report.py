@@ -74,7 +74,7 @@ def test_the_map_of_changes_is_the_champion_minus_the_one_at_the_switch():
 def test_a_single_run_has_a_report(algorithm, tmp_path):
     result = run(Retina(), algorithm, population=20, generations=6, seed=1, out=tmp_path)
     text = Page(write_report(tmp_path)).text
-    assert f"answers right (fraction) {result.champion.metric:.4g}" in text and "modularity" in text
+    assert f"answers right = {result.champion.metric:.4g}" in text and "modularity" in text
 
 
 def test_names_from_the_user_stay_text(tmp_path):
