@@ -44,8 +44,9 @@ class TargetWeights(Problem):
         """The wanted flat weights."""
         rng, links = self.instance_rng(), self.size**4
         values = rng.uniform(-self.target_range, self.target_range, links + 1).astype(np.float32)
-        values[rng.permutation(links)[: round(self.regularity * links)]] = values[-1]
-        return values[:-1]
+        shared, targets = values[0], values[1:]  # drawn first, so that it is the same at any size
+        targets[rng.permutation(links)[: round(self.regularity * links)]] = shared
+        return targets
 
     def evaluate_batch(self, networks: Networks, rng: np.random.Generator) -> NDArray[np.float64]:
         """The score is the summed error, negated."""

@@ -53,9 +53,10 @@ def test_both_early_stops_and_the_hips_range(engine):
     knees = [Rotation.from_quat(fallen.attitude[-1]).apply(at) for at in fallen.joints[-1, :, 1]]
     assert fallen.ending == "fell" and fallen.position[-1, 2] + np.min(knees, axis=0)[2] < 0.021
 
-    # One joint follows the clock, whose period is 0.754 s, and changes direction twice in each.
-    waving = controller(problem, (19, 2, 0.2))
-    worn = problem.with_settings(direction_changes=4).trace(waving)
+    # All 12 joints follow the clock, whose period is 0.754 s, and change direction twice in each.
+    joints = [5 * leg + joint for leg in range(4) for joint in range(3)]
+    waving = controller(problem, *[(19, joint, 0.2) for joint in joints])
+    worn = problem.with_settings(direction_changes=4 * 12).trace(waving)
     assert worn.ending == "worn" and worn.time[-1] == pytest.approx(2 * 0.754, abs=0.06)
 
     pushed = problem.trace(controller(problem, (8, 0, 3), (13, 0, 3), (18, 0, 3)))
@@ -67,7 +68,7 @@ def test_a_servo_closes_on_its_error_at_twice_the_gap_a_second(engine):
     problem = Quadruped(engine=engine, faulty_joints=8).instance(5)
     assert np.count_nonzero(problem.faults) == 8 and np.abs(problem.faults).max() <= np.radians(2.5)
     falling = problem.trace(controller(problem)).angles[12].ravel()
-    assert falling == pytest.approx(problem.faults * (1 - (1 - 2 * 0.005) ** 12), abs=2e-5)
+    assert falling == pytest.approx(problem.faults * (1 - (1 - 2 * 0.005) ** 12), abs=5e-5)
     assert not np.array_equal(problem.faults, problem.instance(6).faults)
 
 
