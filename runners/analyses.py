@@ -72,7 +72,7 @@ def stored_findings(folder: Path, load: Any) -> dict[str, Any]:
         return {}
     stored = json.loads((folder / FINDINGS).read_bytes())
     if versions().keys() - set(stored["packages"]):
-        with suppress(SettingError):  # the problem is not registered here: keep what there is
+        with suppress(SettingError, OSError):  # an unregistered problem, or a read-only folder
             result = load()
             stored["findings"] = findings(result, result.problem)
             store_findings(folder, stored["findings"])

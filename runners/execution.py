@@ -20,6 +20,7 @@ from hybridneat.runners.storage import CHECKPOINT, RunFolder, history_table, mak
 
 ENDED = ("finished", "target")
 Watcher = Callable[[Evolution, dict[str, Any]], bool]
+Conclude = Callable[[Result], None] | None
 
 
 class Controls(WorkerSettings):
@@ -62,10 +63,10 @@ def interruptible() -> Iterator[Callable[[], None]]:
 
 class _Execution:
     def __init__(
-        self, evolution: Evolution, controls: Controls, folder: RunFolder | None, extendable: bool
+        self, evolution: Evolution, controls: Controls, folder: RunFolder | None, conclude: Conclude
     ) -> None:
         self.evolution, self.controls, self.folder = evolution, controls, folder
-        self.plan, self.extendable = evolution.plan, extendable
+        self.plan, self.conclude = evolution.plan, conclude
 
     def advance(self, progress: Progress, watch: Watcher | None) -> str:
         """Run generations until something ends the run. Returns its status."""
@@ -97,12 +98,14 @@ class _Execution:
             return None
         table, path = history_table(history, state.generation), folder.path if folder else None
         result = Result(table, state.champion, state.before_switch, record, path, self.plan)
+        final = self.conclude is not None and status in ENDED
+        if self.conclude is not None and final:
+            self.conclude(result)
         if folder:
-            keep = self.extendable or status not in ENDED
-            if keep:
+            if not final:
                 folder.write_checkpoint(state, history)
             folder.write_result(result)
-            if not keep:
+            if final:
                 (folder.path / CHECKPOINT).unlink(missing_ok=True)
         return result
 
@@ -126,14 +129,15 @@ def execute(
     *,
     watch: Watcher | None = None,
     head_start: tuple[State, History] | None = None,
-    extendable: bool = True,
+    conclude: Conclude = None,
 ) -> Result:
     """Run a plan to its end, resuming what `out` holds.
 
     Args:
         watch: called after each generation. It returns whether to stop.
         head_start: generations that another run has computed and this one shares.
-        extendable: whether to keep the checkpoint of a run that has ended.
+        conclude: called with a run that has ended, before the folder says so. Such a run is not
+            to be extended, and keeps no checkpoint.
     """
     folder = None if out is None else RunFolder(out)
     starts = [head_start or (State(), {})]
@@ -151,7 +155,7 @@ def execute(
             folder.write_record(make_record(plan, *starts[0], "running"))
         evolution = Evolution(plan, evaluator, *max(starts, key=lambda s: s[0].generation))
         starts.clear()
-        execution = _Execution(evolution, controls, folder, extendable)
+        execution = _Execution(evolution, controls, folder, conclude)
         try:
             status = execution.advance(progress, watch)
         except BaseException as error:

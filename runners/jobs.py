@@ -72,17 +72,20 @@ class _Riders:
 
 
 def _perform_one(folder: str, plan: Plan, root: Path | None, **options: Any) -> Outcome:
+    found: dict[str, Any] = {}
+
+    def analyse(result: Result) -> None:
+        if overrides(plan.problem, "analyse"):
+            found.update(findings(result, plan.problem))
+        if found and root is not None:
+            store_findings(root / folder, found)
+
     try:
-        result = execute(plan, root and root / folder, _CONTROLS, extendable=False, **options)
-        found = findings(result, plan.problem) if overrides(plan.problem, "analyse") else None
+        result = execute(plan, root and root / folder, _CONTROLS, conclude=analyse, **options)
     except Exception as error:
         summary = str(error) if isinstance(error, HybridneatError) else repr(error)
         return Outcome(folder, f"{' '.join(summary.splitlines())}\n\n{traceback.format_exc()}")
-    if root is None:
-        return Outcome(folder, None, replace(result, _plan=None), found)
-    if found is not None:
-        store_findings(root / folder, found)
-    return Outcome(folder)
+    return Outcome(folder) if root else Outcome(folder, None, replace(result, _plan=None), found)
 
 
 def perform(job: Job) -> list[Outcome]:

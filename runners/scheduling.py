@@ -1,10 +1,11 @@
 """Carrying out a study: finding what is missing, spreading it, and storing what comes back."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -83,7 +84,7 @@ def _record(study: Definition) -> dict[str, Any]:
     }
 
 
-def _through_executor(executor: Executor, tasks: Iterable[tuple[Any, Job]]) -> Answers:
+def _through_executor(executor: Any, tasks: Iterable[tuple[Any, Job]]) -> Answers:
     """As Workers.each. Futures report to a queue, so waiting costs the same for any number."""
     finished: SimpleQueue[Future[bytes]] = SimpleQueue()
     flying: dict[Future[bytes], Any] = {}
@@ -122,7 +123,7 @@ def _store(out: Path, outcome: Outcome) -> None:
         with replacing(folder / ERROR) as file:
             file.write(outcome.error.encode(errors="backslashreplace"))
         return
-    if outcome.findings is not None:
+    if outcome.findings:
         store_findings(folder, outcome.findings)
     if outcome.result is not None:
         # A folder with results but no record would be taken for someone else's.
@@ -149,28 +150,36 @@ def _compute(
 ) -> None:
     missing = _missing(study, out)
     total, done, failed = sum(len(plans) for _, plans in missing), 0, 0
-    functions = _functions_used(study)
+    root, functions = None if executor else out, _functions_used(study)
+    jobs = [Job(plans, seed, root, functions, shown) for seed, plans in missing]
     with ExitStack() as stack:
         check_interrupt = stack.enter_context(interruptible())
         progress = stack.enter_context(Progress(shown, "run", total))
-        root = None if executor else out
-        jobs = (Job(plans, seed, root, functions, shown) for seed, plans in missing)
-        tasks = ((job, job) for job in jobs)
+        spread: Callable[..., Answers] = partial(_through_executor, executor)
         if executor is None:
-            answers = stack.enter_context(Workers(perform, settings)).each(tasks)
-        else:
-            answers = _through_executor(executor, tasks)
+            spread = stack.enter_context(Workers(perform, settings)).each
         progress.update(0)
-        for job, outcomes, error in answers:
-            if error is not None:
-                lost = [name for name in job.plans if not _is_done(out / name)]
-                outcomes = [Outcome(name, f"{type(error).__name__}: {error}") for name in lost]
-            for outcome in outcomes:
-                _store(out, outcome)
-                failed += outcome.error is not None
-            done += len(job.plans)
-            progress.update(done, detail=f"{failed} failed" if failed else "")
-            check_interrupt()
+        while jobs:
+            answers, jobs = spread([(job, job) for job in jobs]), []
+            for job, outcomes, error in answers:
+                again: list[Job] = []
+                if error is not None:
+                    outcomes, again = _after_crash(job, error, out)
+                for outcome in outcomes:
+                    _store(out, outcome)
+                    failed += outcome.error is not None
+                jobs += again
+                done += len(job.plans) - len(again)
+                progress.update(done, detail=f"{failed} failed" if failed else "")
+                check_interrupt()
+
+
+def _after_crash(job: Job, error: Exception, out: Path) -> tuple[list[Outcome], list[Job]]:
+    """Return the failure of a job's only run, or else its unfinished runs as jobs of their own."""
+    lost = {name: plan for name, plan in job.plans.items() if not _is_done(out / name)}
+    if len(job.plans) == 1:
+        return [Outcome(name, f"{type(error).__name__}: {error}") for name in lost], []
+    return [], [job._replace(plans={name: plan}) for name, plan in lost.items()]
 
 
 def conduct(

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numba import typeof
 
 from hybridneat.plugins import Networks, SettingError
 from hybridneat.plugins.compiled import kernel
@@ -126,11 +127,14 @@ class World:
         state = np.zeros((trial.ROWS, WIDTH), np.float32)
         readings, speeds = np.zeros(trial.SPEED), np.zeros(12)
         torques = [robot.SERVO_TORQUE] * 12
+        # Choosing the overload anew at every step would take a twentieth of the time.
+        arguments = state, readings, network, rules, brains, speeds
+        control = _supervise.compile(tuple(map(typeof, arguments)))  # type: ignore[attr-defined]
         while True:
             position, attitude = bullet.getBasePositionAndOrientation(body, client)
             angles = [joint[0] for joint in bullet.getJointStates(body, JOINTS, client)]
             readings[:] = [*position, *attitude, *angles]
-            ended = _supervise(state, readings, network, rules, brains, speeds)
+            ended = control(state, readings, network, rules, brains, speeds)
             if recording is not None:
                 recording.append(state[:, 0].copy())
             if ended:

@@ -43,7 +43,14 @@ class Sum(Problem):
             raise ValueError("<b>unlucky</b>")
         if self.level == -2 and self.seed == 1:
             os._exit(3)
+        if self.level == -3 and self.generation == 6 and not Path(self.log + "-once").exists():
+            Path(self.log + "-once").touch()
+            os._exit(3)
         return networks.weights.sum(axis=1) + self.level
+
+class Analysed(Sum):
+    def analyse(self, network):
+        return {"inverse": 1 / (self.level + 4)}
 """
 
 
@@ -156,6 +163,20 @@ def test_failing_runs_are_listed_and_stop_no_other(own_study, cli, tmp_path):
     assert result.comparisons["missing"].tolist() == [1, 1, 2]
     page = (tmp_path / "out" / "report.html").read_text()
     assert "2 failed" in page and "&lt;b&gt;unlucky" in page
+
+
+def test_a_crash_does_not_take_the_runs_that_shared_its_phase(own_study, tmp_path):
+    result = Study.from_file(own_study("level = -3", runs=1)).run(tmp_path / "out", report=False)
+    assert (tmp_path / "log-once").exists() and set(result.results["status"]) == {"finished"}
+
+
+def test_a_failing_analysis_is_a_failure(own_study, tmp_path):
+    path = own_study("[vary]\nlevel = [-4, 0]", '["ft-neat"]', runs=1)
+    study = Study.from_file(path, problem="own.py:Analysed")
+    for _ in range(2):
+        result = study.run(tmp_path / "out", report=False)
+        assert "ZeroDivisionError" in result.failures["error"].item()
+    assert result.results["inverse"][1] == 0.25
 
 
 def wait_until(condition):
