@@ -102,6 +102,9 @@ def cores():
     options = {"population": 1000, "generations": 250}
     study = Study(problem="target-weights", algorithms=["hyperneat", "ft-neat"], runs=12, **options)
     run(TargetWeights(), generations=4, switch=2)
+    Study(problem="target-weights", algorithms=["ft-neat"], runs=3, generations=2).run(
+        folder(), report=False
+    )  # imports scipy
     bare = wall_seconds(
         lambda: [
             run(TargetWeights(), cell.series, seed=seed, **options)
