@@ -151,7 +151,8 @@ def _compute(
     missing = _missing(study, out)
     total, done, failed = sum(len(plans) for _, plans in missing), 0, 0
     root, functions = None if executor else out, _functions_used(study)
-    jobs = [Job(plans, seed, root, functions, shown) for seed, plans in missing]
+    jobs = [Job(plans, seed, root, functions, False) for seed, plans in missing]
+    jobs[:1] = [job._replace(announce=shown) for job in jobs[:1]]
     with ExitStack() as stack:
         check_interrupt = stack.enter_context(interruptible())
         progress = stack.enter_context(Progress(shown, "run", total))
