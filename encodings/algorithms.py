@@ -37,6 +37,6 @@ RECOMMENDED = Algorithm(
         "direct_mutations": 1,
         "mutation_decades": 2,
     },
-    description="HybrID with settings that need fewer evaluations than the papers'.",
+    description="HybrID in fewer evaluations on the diagnostic problems; not for the quadruped.",
     colour="#000000",
 )
