@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hybridneat.encodings.draws import scramble
 from hybridneat.plugins.compiled import inlined, kernel
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
@@ -93,14 +94,6 @@ def function_name(code: int) -> str:
         if zlib.crc32(name.encode()) == code:
             return name
     raise SettingError("A genome uses a function that is not registered. Import its plugin first.")
-
-
-@inlined
-def scramble(value: Any) -> Any:
-    """SplitMix64's bijection of a uint64."""
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return value ^ (value >> np.uint64(31))
 
 
 @inlined

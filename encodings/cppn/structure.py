@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from hybridneat.encodings.cppn.draws import below, chance, fresh, uniform
+from hybridneat.encodings.cppn.attributes import fresh
 from hybridneat.encodings.cppn.layout import RANDOM_FUNCTION, Records, Rules, pair_hash
+from hybridneat.encodings.draws import below, chance, uniform
 from hybridneat.plugins.compiled import helper, inlined
 
 MOST_NEW_NODES, MOST_NEW_LINKS = 1, 3

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridneat.encodings.cppn.draws import below, chance, fresh, mutated, uniform
+from hybridneat.encodings.cppn.attributes import fresh, mutated
 from hybridneat.encodings.cppn.layout import (
     LINK_GENE,
     NODE_GENE,
@@ -20,8 +20,12 @@ from hybridneat.encodings.cppn.structure import (
     find_node,
     mutate_structure,
 )
+from hybridneat.encodings.draws import below, chance, uniform
 from hybridneat.plugins.compiled import inlined, kernel
 from hybridneat.plugins.encoding import Rows
+
+_FIRST, _NEXT = np.uint64(0), np.uint64(1)  # an unsigned index spares numba's check for negatives
+_LINKS_BETWEEN_CHECKS = 16
 
 
 @kernel
@@ -45,16 +49,22 @@ def _copy(child: Genome, mother: Genome) -> None:
 
 
 @inlined
+def _seek(links: Records, at: Any, innovation: int) -> Any:
+    """Return the first place from `at` on whose innovation number is not below this one."""
+    while at < len(links) and links[at].innovation < innovation:
+        at += _NEXT
+    return at
+
+
+@inlined
 def _cross_links(child: Genome, father: Genome, state: Any) -> None:
     """Take half of the matching weights from the father. The structure stays the mother's."""
-    other = 0
-    for index in range(child.size.links):
-        link = child.links[index]
-        while other < father.size.links and father.links[other].innovation < link.innovation:
-            other += 1
-        if other < father.size.links and father.links[other].innovation == link.innovation:
-            taken = father.links[other] if uniform(state) < 0.5 else link
-            link.weight, link.age = taken.weight, taken.age
+    theirs, at = father.links[: father.size.links], _FIRST
+    for link in child.links[: child.size.links]:
+        at = _seek(theirs, at, link.innovation)
+        if at < len(theirs) and theirs[at].innovation == link.innovation:
+            taken = theirs[at] if uniform(state) < 0.5 else link
+            link.weight, link.age, at = taken.weight, taken.age, at + _NEXT
 
 
 @inlined
@@ -132,17 +142,26 @@ def breed(
 
 
 @inlined
-def _match_links(one: Genome, other: Genome) -> tuple[int, float, int]:
-    """Return the matching links' number, summed weight difference and differences in enabling."""
-    matches, difference, toggled, at = 0, 0.0, 0, 0
-    for index in range(one.size.links):
-        link = one.links[index]
-        while at < other.size.links and other.links[at].innovation < link.innovation:
-            at += 1
-        if at < other.size.links and other.links[at].innovation == link.innovation:
-            matches += 1
-            difference += abs(link.weight - other.links[at].weight)
-            toggled += link.enabled != other.links[at].enabled
+def _match_links(
+    one: Genome, other: Genome, rule: Compatibility, enough: float
+) -> tuple[int, float, int]:
+    """Return the matching links' number, summed weight difference and differences in enabling.
+
+    It stops counting once the papers' distance is sure to be `enough`.
+    """
+    ours, theirs = one.links[: one.size.links], other.links[: other.size.links]
+    per_difference = rule.weight / max(1, min(len(ours), len(theirs)))
+    matches, difference, toggled, at = 0, 0.0, 0, _FIRST
+    for index, link in enumerate(ours):
+        at = _seek(theirs, at, link.innovation)
+        if at < len(theirs) and theirs[at].innovation == link.innovation:
+            difference += abs(link.weight - theirs[at].weight)
+            toggled += link.enabled != theirs[at].enabled
+            matches, at = matches + 1, at + _NEXT
+        if index % _LINKS_BETWEEN_CHECKS == 0:
+            unmatched = index + 1 + np.int64(at) - 2 * matches
+            if rule.unmatched * unmatched + per_difference * difference > enough:
+                break
     return matches, difference, toggled
 
 
@@ -167,7 +186,7 @@ def _distance(one: Genome, other: Genome, rule: Compatibility, enough: float) ->
     at_least = rule.unmatched * abs(one.size.links - other.size.links)
     if not rule.stock and at_least >= enough:
         return at_least
-    matches, difference, toggled = _match_links(one, other)
+    matches, difference, toggled = _match_links(one, other, rule, np.inf if rule.stock else enough)
     unmatched = rule.unmatched * (one.size.links + other.size.links - 2 * matches)
     if not rule.stock:
         return unmatched + rule.weight * difference / max(matches, 1)

@@ -37,8 +37,8 @@ class Individual(array.array):  # type: ignore[type-arg]
         return copy.deepcopy(self)
 
     def __deepcopy__(self, memo: Any) -> Self:
-        clone = type(self)(self)
-        vars(clone).update(copy.deepcopy(vars(self), memo))
+        clone = cast(Self, array.array.__new__(type(self), "d", self))
+        vars(clone).update({name: copy.deepcopy(item, memo) for name, item in vars(self).items()})
         return clone
 
     def __reduce_ex__(self, protocol: Any) -> Any:

@@ -151,3 +151,14 @@ def test_seeded_leo_starts_with_exactly_the_short_links():
     x = substrate.positions[:, 0]
     span = np.abs(x[substrate.links.source] - x[substrate.links.target])
     assert ((weights != 0) == (span < np.sqrt(np.log(2)))).all()
+
+
+@pytest.mark.parametrize("kind", [CPPNEncoding, NEATEncoding])
+def test_stopping_a_distance_early_never_changes_who_is_near(kind):
+    encoding = kind(Substrate.grids((3, 3), (3, 3)), add_node_probability=0.3)
+    genomes, rows = drifted(encoding, generations=40), np.arange(12)
+    for other in rows:
+        exact = encoding.distances(genomes, rows, genomes, other)
+        for threshold in (*exact, *(exact + 1e-9), 1.0):
+            near = encoding.near(genomes, rows, genomes, other, threshold)
+            assert np.array_equal(near, exact < threshold)

@@ -5,11 +5,18 @@ import random
 import numpy as np
 import pytest
 from deap import algorithms, base, cma, creator, tools
+from scipy import stats
 
 from hybridneat.encodings.adapters import to_deap
 from hybridneat.encodings.cppn import CPPNEncoding
-from hybridneat.encodings.direct import FitnessMax, Individual, register_problem
-from hybridneat.plugins import EvaluationError
+from hybridneat.encodings.direct import (
+    FitnessMax,
+    Individual,
+    cx_uniform,
+    mut_gaussian,
+    register_problem,
+)
+from hybridneat.plugins import EvaluationError, SettingError
 from hybridneat.problems import BitMirroring, TargetWeights
 from hybridneat.runners import run
 
@@ -116,3 +123,35 @@ def test_an_operator_that_breaks_deaps_contract_is_named():
     own.register("mutate", lambda individual: individual)
     with pytest.raises(EvaluationError, match="mutate must return a tuple"):
         run(PROBLEM, "ft-neat", toolbox=own, population=10, generations=3)
+
+
+@pytest.mark.parametrize("kind", [Individual, creator.OwnArray])
+@pytest.mark.parametrize("indpb", [0, 0.03, 0.5, 1])
+def test_the_compiled_operators_have_the_stock_distributions(kind, indpb):
+    random.seed(1)
+    genes, outcomes = np.arange(1.0, 20_001), []
+    for mate, mutate in ((cx_uniform, mut_gaussian), (tools.cxUniform, tools.mutGaussian)):
+        first, second, mutant = kind(genes), kind(-genes), kind(np.zeros(len(genes)))
+        assert mate(first, second, indpb)[0] is first and mutate(mutant, 2, 3, indpb)[0] is mutant
+        assert np.array_equal(np.abs(first), genes) and np.array_equal(np.negative(first), second)
+        outcomes.append((np.sign(first), np.array(mutant)))
+    for ours, theirs in zip(*outcomes, strict=True):
+        assert stats.ks_2samp(ours, theirs, method="asymp").pvalue > 0.001
+        assert np.mean(ours < 0) == pytest.approx(np.mean(theirs < 0), abs=0.012)
+
+
+def test_the_compiled_operators_follow_the_seed_and_converge(toolbox):
+    toolbox.register("mate", cx_uniform, indpb=0.5)
+    toolbox.register("mutate", mut_gaussian, mu=0, sigma=0.5, indpb=0.1)
+    ends = []
+    for seed in (1, 1, 2):
+        random.seed(seed)
+        ends.append(algorithms.eaSimple(population(), toolbox, 0.7, 0.8, 80, verbose=False)[0])
+    assert ends[0] == ends[1] != ends[2]
+    assert max(individual.fitness.values for individual in ends[0]) > (-3,)
+
+
+@pytest.mark.parametrize("individual", [creator.OwnList([0.0, 1.0]), creator.OwnArray([0, 1])])
+def test_the_compiled_operators_refuse_what_they_cannot_change_in_place(individual):
+    with pytest.raises(SettingError, match="flat arrays of floats"):
+        mut_gaussian(individual, 0, 1, 1)

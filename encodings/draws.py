@@ -5,8 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from hybridneat.encodings.cppn.layout import Attribute, scramble
 from hybridneat.plugins.compiled import inlined
+
+
+@inlined
+def scramble(value: Any) -> Any:
+    """SplitMix64's bijection of a uint64."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
 
 
 @inlined
@@ -32,25 +39,9 @@ def chance(state: Any, probability: float) -> bool:
 
 
 @inlined
-def _deviation(state: Any, gaussian: bool) -> Any:
+def deviation(state: Any, gaussian: bool) -> Any:
+    """A standard normal number, or else a uniform one within plus or minus 1."""
     if gaussian:
         radius = math.sqrt(-2 * math.log(1 - uniform(state)))
         return radius * math.cos(2 * math.pi * uniform(state))
     return 2 * uniform(state) - 1
-
-
-@inlined
-def fresh(state: Any, rule: Attribute) -> Any:
-    """Draw a new value of an attribute."""
-    value = rule.mean + rule.spread * _deviation(state, rule.gaussian_start)
-    return min(max(value, rule.low), rule.high)
-
-
-@inlined
-def mutated(state: Any, rule: Attribute, value: float, certain: bool) -> Any:
-    """Perturb or replace a value at the rule's rates, or perturb it for `certain`."""
-    draw = uniform(state)
-    if certain or draw < rule.rate:
-        moved = value + rule.power * _deviation(state, rule.gaussian_step)
-        return min(max(moved, rule.low), rule.high)
-    return fresh(state, rule) if draw < rule.rate + rule.replace_rate else value
