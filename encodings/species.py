@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridneat.encodings.breeding import Breeding, apportion, choose_parents, selection_weights
-from hybridneat.plugins.encoding import Fitness, Genomes, Matings, Rows, count, take
+from hybridneat.plugins.encoding import Fitness, Genomes, Matings, Rows, count, individual
 
 Near = Callable[[Genomes, Rows, Genomes, int, float], NDArray[np.bool_]]
 
@@ -41,7 +41,7 @@ class Species:
         while len(homeless):
             founding = label == len(exemplars)
             if founding:
-                exemplars.append(take(genomes, homeless[:1]))
+                exemplars.append(individual(genomes, homeless[0]))
             joins = near(genomes, homeless, exemplars[label], 0, self.threshold)
             joins[0] |= founding
             labels[homeless[joins]] = label
@@ -85,7 +85,7 @@ class Species:
         records["best"][improved] = scores[leaders[improved]]
         records["improved"][improved] = generation
         for label in improved:
-            self.exemplars[label] = take(genomes, leaders[label : label + 1])
+            self.exemplars[label] = individual(genomes, leaders[label])
 
         champion_species = int(self.labels[scores.argmax()])
         stagnant = generation - records["improved"] >= breeding.stagnation_age

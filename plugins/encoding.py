@@ -23,6 +23,12 @@ def take(genomes: Genomes, rows: Any) -> Genomes:
     return {name: array[rows] for name, array in genomes.items()}
 
 
+def individual(genomes: Genomes, row: int) -> Genomes:
+    """Return one individual as a population of one, which does not keep the rest alive."""
+    # On records, `take` copies whole rows where indexing goes field by field.
+    return {name: array.take([row], axis=0) for name, array in genomes.items()}
+
+
 def join(*parts: Genomes) -> Genomes:
     """Return the individuals of all parts. Shorter rows are padded with zeros."""
     joined = {}

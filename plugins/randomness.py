@@ -31,9 +31,13 @@ def stream(seed: int, purpose: Purpose, generation: int = 0) -> np.random.Genera
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, generation)))
 
 
+def _spawned(rng: np.random.Generator) -> int:
+    return getattr(rng.bit_generator.seed_seq, "n_children_spawned", 0)
+
+
 def position(rng: np.random.Generator) -> tuple[Any, int]:
     """Return a value that changes whenever the generator is drawn from or spawns another."""
-    return rng.bit_generator.state, getattr(rng.bit_generator.seed_seq, "n_children_spawned", 0)
+    return rng.bit_generator.state, _spawned(rng)
 
 
 def replays(rng: np.random.Generator, times: int) -> Iterator[np.random.Generator]:
@@ -41,11 +45,10 @@ def replays(rng: np.random.Generator, times: int) -> Iterator[np.random.Generato
     start, replay, used = position(rng), copy.deepcopy(rng), False
     for _ in range(times):
         yield replay
-        now = position(replay)
-        used |= now != start
-        if now[1] != start[1]:
+        used = used or position(replay) != start
+        if _spawned(replay) != start[1]:
             replay = copy.deepcopy(rng)
-        elif now != start:
+        elif used:
             replay.bit_generator.state = start[0]
     if used:
         rng.random()

@@ -3,6 +3,7 @@
 `Pool.map` hangs when a worker dies, and an executor then fails every task in flight.
 """
 
+import gc
 import io
 import os
 import random
@@ -87,6 +88,7 @@ def _serve(connection: Any, packed: bytes, parent: int) -> None:
         threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     threadpool_limits(1)
+    gc.freeze()  # else the collector searches the libraries' objects again every few generations
     random.seed()  # forked workers would otherwise all draw the same numbers
     np.random.seed()  # noqa: NPY002
     function = None

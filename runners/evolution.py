@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hybridneat.encodings.search import SpeciatedSearch
 from hybridneat.plugins import EvaluationError, Genomes, Network, Networks, SettingError
-from hybridneat.plugins.encoding import Fitness, Search, SearchContext, take
+from hybridneat.plugins.encoding import Fitness, Search, SearchContext, individual, take
 from hybridneat.plugins.problem import overrides
 from hybridneat.plugins.randomness import Purpose, stream
 from hybridneat.plugins.scoring import Scored, ask, log_weights, measure
@@ -159,7 +159,7 @@ class Evolution:
         metric = float(raw.scores[row])
         if raw.noisy or overrides(self.problem, "measure"):
             metric = measure(self.problem, network, state.generation)
-        genome = take(genomes, [row])
+        genome = individual(genomes, row)
         return Champion(network, metric, float(scores[row]), state.generation, state.phase, genome)
 
     def _better(self, old: Champion | None, new: Champion) -> Champion:

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from types import MappingProxyType
 from typing import IO, Any, NamedTuple
 
@@ -127,7 +128,7 @@ class CPPNGenome:
 def as_genomes(genes: Genomes, first_key: int) -> dict[int, CPPNGenome]:
     """Return a neat-python population that views the arrays."""
     keys = range(first_key, first_key + count(genes))
-    return {key: CPPNGenome(key, genes, key - first_key) for key in keys}
+    return dict(zip(keys, map(CPPNGenome, keys, repeat(genes), range(len(keys))), strict=True))
 
 
 def gather(genomes: Iterable[CPPNGenome]) -> Genomes:
