@@ -1,5 +1,7 @@
 """The `hybridneat` command. Each command imports what it needs, so that --help comes at once."""
 
+import atexit
+import gc
 import io
 import sys
 import tomllib
@@ -18,12 +20,16 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _NOT_SETTINGS = ("problem", "algorithm", "out", "callback", "substrate", "start", "toolbox")
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
 
 Whole = Annotated[int | None, Option(metavar="N", show_default=False)]
 Plugins = Annotated[
     list[str] | None,
     Option("--plugin", metavar="FILE", help="Import a file or module that registers plugins."),
+]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; see `list`.")
 ]
 OwnProblem = Annotated[
     str | None, Option(metavar="FILE.py:CLASS", help="The run's problem, if it is not registered.")
@@ -42,14 +48,14 @@ def _import(plugins: list[str] | None) -> None:
         import_plugins(plugin)
 
 
-def _assignments(texts: list[str] | None) -> dict[str, Any]:
+def _assignments(texts: list[str] | None, option: str = "--set") -> dict[str, Any]:
     """Read key=value pairs. A value is TOML where it can be, and text otherwise."""
     settings: dict[str, Any] = {}
     for text in texts or ():
         key, equals, value = (part.strip() for part in text.partition("="))
         key = key.replace("-", "_")
         if not equals or key in settings:
-            raise typer.BadParameter(f"{text!r}: write key=value, once a key.", param_hint="--set")
+            raise typer.BadParameter(f"{text!r}: write key=value, once a key.", param_hint=option)
         settings[key] = None if value.lower() == "none" else value
         with suppress(tomllib.TOMLDecodeError):
             settings[key] = tomllib.loads(f"value = {value}")["value"]
@@ -73,9 +79,7 @@ def run(
     generations: Whole = None,
     switch: Annotated[str | None, Option(metavar="N|auto", help="When to switch.")] = None,
     seed: Whole = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; see `list`.")
-    ] = None,
+    assignments: Assignments = None,
     target: Annotated[float | None, Option(help="Stop at this metric.")] = None,
     time_budget: Annotated[float | None, Option(help="Stop after so many seconds.")] = None,
     workers: Whole = None,
@@ -137,6 +141,14 @@ def study(
     workers: Annotated[int | None, Option(metavar="N", help="By default, one a core.")] = None,
     runs: Whole = None,
     generations: Annotated[int | None, Option(metavar="N", help="Switch points scale too.")] = None,
+    seed: Whole = None,
+    assignments: Assignments = None,
+    levels: Annotated[
+        list[str] | None, Option("--vary", metavar="KEY=[A,B]", help="The levels of a setting.")
+    ] = None,
+    treatments: Annotated[
+        list[str] | None, Option("--treatment", metavar="NAME", help="Run only those named.")
+    ] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on Dask.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count the runs and time a sample.")] = False,
     quiet: Annotated[bool, Option("--quiet", help="Show no progress.")] = False,
@@ -148,7 +160,12 @@ def study(
     from hybridneat.runners.study import Study
 
     _import(None)
-    planned = Study.from_file(source, **_given(runs=runs, generations=generations))
+    planned = Study.from_file(source, **_given(runs=runs, generations=generations, seed=seed))
+    settings, vary = _assignments(assignments), _assignments(levels, "--vary")
+    if "generations" in settings:
+        raise typer.BadParameter("Use --generations, which scales the switch.", param_hint="--set")
+    if settings or vary or treatments:
+        planned = planned.changed(settings=settings, vary=vary, treatments=treatments or ())
     out = out or Path("out", Path(source).stem)
     if dry_run:
         cores = WorkerSettings(workers=usable_cores() if workers is None else workers).workers
@@ -243,6 +260,10 @@ def main() -> None:
     """Run the command, and turn what the user can mend into one message and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a study's name may not fit the terminal
+    # The libraries make many lasting objects as they load. Searching those for garbage, then
+    # and once more at exit, would take a third of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
@@ -23,6 +23,7 @@ from hybridneat.runners.shipped_studies import shipped_study
 MOST_RUNS = 1_000_000
 MOST_CELLS = 20_000
 _OF_THE_STUDY = ("algorithm", "algorithms", "problem", "runs", "seed", "compare_at")
+_OF_RUNS = ("population", "generations", "switch", "target")
 _COLUMNS = ("algorithm", "treatment", "run", "seed", "metric", "status", "error", "folder")
 _Listed = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
 
@@ -62,6 +63,7 @@ class StudyKeys(Configurable):
     treatments: dict[str, dict[str, Any]] = setting({}, "Named sets of settings.")
     compare_at: Annotated[list[int], _Listed] = setting([], "More generations to compare at.")
     reach: float | None = setting(None, "Report the evaluations needed to reach this metric.")
+    baseline: str | None = setting(None, "Also draw the others as ratios to this algorithm.")
     plugins: Annotated[list[str], _Listed] = setting([], "Files or modules to import first.")
 
 
@@ -97,6 +99,31 @@ class Definition(StudyKeys):
         except SettingError as error:
             raise SettingError(f"{file}: {error}") from error
 
+    def changed(
+        self,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        vary: Mapping[str, Any] | None = None,
+        treatments: Sequence[str] = (),
+    ) -> Self:
+        """Return the study with more `settings`, new levels in `vary`, or only some `treatments`.
+
+        A setting that is newly fixed is no longer varied, and the other way round.
+        """
+        settings, vary = _flat("settings", settings or {}), _flat("vary", vary or {})
+        for name in settings.keys() & vary.keys():
+            raise SettingError(f"{name!r} is both set and varied: keep one.")
+        for name in {*treatments} - self.treatments.keys():
+            raise unknown("treatment", name, self.treatments)
+        keys = {k: v for k, v in self.given.items() if not (k in _OF_RUNS and k in settings | vary)}
+        keys["settings"] = {k: v for k, v in self.settings.items() if k not in vary} | settings
+        keys["vary"] = {k: v for k, v in self.vary.items() if k not in settings} | vary
+        keys["treatments"] = {name: self.treatments[name] for name in treatments or self.treatments}
+        for name, own in keys["treatments"].items():
+            for clash in own.keys() & settings.keys():
+                raise SettingError(f"The treatment {name!r} sets {clash!r} itself: leave one out.")
+        return type(self)(folder=self.folder, **keys)
+
     def seeds(self) -> range:
         """The seed of each run. Run k of every cell has the same one, and so the same instance."""
         return range(self.seed * MOST_RUNS, self.seed * MOST_RUNS + self.runs)
@@ -124,6 +151,10 @@ class Definition(StudyKeys):
         names = [name for name, _, _ in series]
         for name in {name for name in names if names.count(name) > 1}:
             raise SettingError(f"{name!r} is compared twice. Drop one, or give it another name.")
+        if self.baseline not in (None, *names):
+            raise unknown("baseline", self.baseline, names)
+        if names == [self.baseline]:
+            raise SettingError("A baseline needs another algorithm to compare with it.")
         as_levels = self.treatments and not any("algorithm" in t for t in self.treatments.values())
         factors = {"treatment": list(self.treatments)} if as_levels else {}
         factors |= self.vary
@@ -151,7 +182,7 @@ class Definition(StudyKeys):
         own = _flat("treatments", {**self.treatments.get(level.get("treatment", ""), {}), **own})
         for name in own.keys() & varied.keys():
             raise SettingError(f"{name!r} is both varied and set by a treatment: keep one.")
-        top = {name: vars(self)[name] for name in ("population", "generations", "switch", "target")}
+        top = {name: vars(self)[name] for name in _OF_RUNS}
         top = {name: value for name, value in top.items() if value is not None}
         for name in top.keys() & self.settings.keys():
             raise SettingError(f"{name!r} is set both at the top and under [settings]: keep one.")

@@ -15,7 +15,7 @@ from hybridneat.runners.result import Result
 from hybridneat.runners.study_result import StudyResult
 from hybridneat.runners.wording import describe_level
 
-_MOST_PANELS, _MOST_DRAWN_LINKS = 12, 200
+_MOST_PANELS, _MOST_ANALYSES, _MOST_DRAWN_LINKS = 12, 4, 200
 _BANDS = "Lines are medians over the runs, and bands span the quartiles."
 _STARS = (
     "Medians and quartiles. Stars mark one that beats all the others at that level "
@@ -95,13 +95,17 @@ def _levels(study: StudyResult, without: str | None = None) -> list[dict[str, An
     return [distinct[n * (len(distinct) - 1) // (_MOST_PANELS - 1)] for n in range(_MOST_PANELS)]
 
 
+def _one_legend(ax: Any, axes: list[Any]) -> None:
+    if ax is not axes[0] and ax.get_legend() is not None and len(axes) > 2:
+        ax.get_legend().remove()
+
+
 def _by_level(name: str, caption: str, levels: list[dict[str, Any]], draw: Any) -> Picture:
     figure, axes = _panels(len(levels), sharey=True)
     for ax, level in zip(axes, levels, strict=True):
         draw(ax, level)
         ax.set_title(text(describe_level(level), 45), fontsize="medium", pad=14)
-        if ax is not axes[0] and ax.get_legend() is not None and len(axes) > 2:
-            ax.get_legend().remove()
+        _one_legend(ax, axes)
         if not ax.get_subplotspec().is_first_col():
             ax.set_ylabel("")
     return Picture(name, caption, figure)
@@ -113,6 +117,27 @@ def _against(study: StudyResult, factor: str | None, name: str, generation: int 
 
     when = "The champions" if generation is None else f"Generation {generation}"
     return _by_level(name, f"{when}. {_STARS}", _levels(study, factor), draw)
+
+
+def _ratios(study: StudyResult, baseline: str, factor: str | None) -> Picture:
+    def draw(ax: Any, level: dict[str, Any]) -> None:
+        plots.ratio_against(ax, study, baseline, factor, level)
+
+    caption = f"Each champion over that of {baseline} on the same instance: medians and quartiles."
+    return _by_level("ratio", caption, _levels(study, factor), draw)
+
+
+def _analyses(study: StudyResult, factor: str | None) -> Iterator[Picture]:
+    """Yield a figure of the numeric findings for each of the first levels of the other factors."""
+    measured = [name for name in study.finding_columns if is_numeric_dtype(study.results[name])]
+    for number, level in enumerate(_levels(study, factor)[:_MOST_ANALYSES] if measured else (), 1):
+        figure, axes = _panels(min(len(measured), _MOST_PANELS))
+        for ax, column in zip(axes, measured, strict=False):
+            plots.metric_against(ax, study, factor, level, column=column)
+            _one_legend(ax, axes)
+        where = f" at {describe_level(level)}" if level else ""
+        caption = f"Analyses of the champions{where}: medians and quartiles."
+        yield Picture("analyses" if number == 1 else f"analyses-{number}", caption, figure)
 
 
 def _example(study: StudyResult) -> int:
@@ -130,18 +155,15 @@ def study_pictures(study: StudyResult) -> Iterator[Picture]:
         for generation in (None, *study.record["compare_at"]):
             name = f"metric-{number}" + ("" if generation is None else f"-generation-{generation}")
             yield _against(study, factor, name, generation)
+    if baseline := study.record["given"].get("baseline"):
+        yield _ratios(study, baseline, factors[0])
     # A lone algorithm's levels are best seen together.
     together = len(study.series) == 1 and len(study.cells) <= _MOST_PANELS
     levels = [{}] if together else _levels(study)
     for name, plot in (("curves", plots.learning_curves), ("species", plots.species_over_time)):
         caption = f"{'The metric' if name == 'curves' else 'Species'} over time. {_BANDS}"
         yield _by_level(name, caption, levels, lambda ax, level, f=plot: f(ax, study, level))
-    measured = [name for name in study.finding_columns if is_numeric_dtype(study.results[name])]
-    if measured:
-        figure, axes = _panels(min(len(measured), _MOST_PANELS))
-        for ax, column in zip(axes, measured, strict=False):
-            plots.metric_against(ax, study, factors[0], column=column)
-        yield Picture("analyses", "Analyses of the champions: medians and quartiles.", figure)
+    yield from _analyses(study, factors[0])
     row = _example(study)
     cell = study.cells[row // study.record["runs"]]
     whose = ", ".join(

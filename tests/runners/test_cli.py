@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from hybridneat.plugins import SettingError
 from hybridneat.problems import TargetWeights
 from hybridneat.runners import Study, load, run
 from hybridneat.runners.shipped_studies import shipped_studies
@@ -103,3 +104,29 @@ def test_a_shipped_study_is_copied_out_and_never_over_a_file(cli, tmp_path):
     done = cli("study", "demo.toml", "--runs", 2, "--generations", 10)
     assert done.returncode == 0 and "Report: out/demo/report.html" in done.stdout
     assert load(tmp_path / "out" / "demo").results["switched_at"].dropna().tolist() == [4, 4]
+
+
+def test_a_shipped_study_is_thinned_and_changed_from_the_command_line(cli, tmp_path):
+    options = "--runs 1 --generations 2 --seed 3 --set population=6 --set dead_zone=0.5 --out here"
+    thinning = "--vary", 'task=["or"]', "--treatment", "imposed"
+    done = cli("study", "ch7-retina", *options.split(), *thinning)
+    assert done.returncode == 0, done.stderr
+    study = load(tmp_path / "here")
+    assert study.series == ["hyperneat", "ft-neat", "imposed"]
+    settings = {"task": "or", "dead_zone": 0.5, "population": 6, "imposed_modularity": True}
+    alone = run("retina", "hyperneat", generations=2, seed=3_000_000, **settings)
+    assert study.load_run(2).history.equals(alone.history)
+
+
+def test_a_changed_study_lets_no_setting_be_overruled_in_silence():
+    study = Study.from_file("ch7-retina")
+    fixed = study.changed(settings={"task": "left"}, vary={"population": [10, 20]})
+    assert {cell.plan.problem.task for cell in fixed.cells} == {"left"}
+    assert [cell.plan.settings.population for cell in fixed.cells] == [10] * 4 + [20] * 4
+    for changes, message in (
+        ({"settings": {"imposed_modularity": False}}, "sets 'imposed_modularity' itself"),
+        ({"settings": {"task": "or"}, "vary": {"task": ["or"]}}, "both set and varied"),
+        ({"treatments": ["impose"]}, "imposed"),
+    ):
+        with pytest.raises(SettingError, match=message):
+            study.changed(**changes)

@@ -7,7 +7,7 @@ import pytest
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from hybridneat.plugins import Phase
+from hybridneat.plugins import Phase, SettingError
 from hybridneat.problems import Retina, TargetWeights
 from hybridneat.runners import Study, plots, run, write_report
 
@@ -89,3 +89,17 @@ def test_names_from_the_user_stay_text(tmp_path):
         if path.suffix == ".csv":
             cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
             assert not any(cell.startswith("=") for cell in cells)
+
+
+def test_ratios_pair_the_runs_that_met_the_same_instance(tmp_path):
+    keys = {"runs": 3, "population": 10, "generations": 3, "vary": {"size": [3, 2]}}
+    algorithms = ["hyperneat", "ft-neat"]
+    planned = Study(problem="bit-mirroring", algorithms=algorithms, baseline="ft-neat", **keys)
+    found = planned.run(tmp_path)
+    table = found.results.pivot(index=["size", "seed"], columns="algorithm", values="metric")
+    expected = (table["hyperneat"] / table["ft-neat"]).groupby("size").median()
+    line = plots.ratio_against(Figure().add_subplot(), found, "ft-neat", "size").lines[0]
+    assert np.allclose(line.get_xydata(), list(expected.items()))
+    assert (tmp_path / "figures" / "ratio.png").exists()
+    with pytest.raises(SettingError, match="ft-neat"):
+        Study(problem="bit-mirroring", algorithms=algorithms, baseline="ftneat")
