@@ -1,7 +1,7 @@
 """Speed on one core, as a ratio to the yardstick (stock.py) in the same process.
 
 python benchmarks/speed.py              # the headline table
-python benchmarks/speed.py PART ...     # headline, algorithms, long, scaling
+python benchmarks/speed.py PART ...     # headline, long, scaling
 """
 
 import resource
@@ -12,7 +12,6 @@ import numpy as np
 import psutil
 from timing import cpu_ms, generation_ms, table, yardstick
 
-from hybridneat.plugins import Problem, Substrate
 from hybridneat.problems import BitMirroring, Quadruped, Retina, TargetWeights
 from hybridneat.runners import run
 
@@ -40,28 +39,6 @@ def headline():
             row(f"6 s trial, {engine}, {step * 1e3:g} ms steps", theirs, ours, theirs / ours)
     theirs, ours = yardstick("bit-mirroring/ft-neat"), generation_ms(Retina(), "hyperneat")
     row("retina, hyperneat, against bit-mirroring, ft-neat", theirs, ours, theirs / ours)
-
-
-class PlainPython(Problem):
-    """A user's problem, scored one network at a time."""
-
-    substrate = Substrate.grids((3, 3), (3, 3))
-
-    def evaluate(self, network, rng):
-        bits = rng.choice([-1.0, 1.0], (10, 9))
-        return float(((network.activate(bits) > 0) == (bits > 0)).mean())
-
-
-def algorithms():
-    names = ("hyperneat", "ft-neat", "neat", "offset-hybrid", "choose-one-hybrid")
-    problems = DIAGNOSTIC | {"retina": Retina(), "quadruped, reduced": Quadruped(engine="reduced")}
-    row = table("ms a generation", *names, "hybrid, auto")
-    for label, problem in (problems | {"plain Python, population 150": PlainPython()}).items():
-        times = [
-            "-" if name == "neat" and problem.fixed_substrate else generation_ms(problem, name, 60)
-            for name in names
-        ]
-        row(label, *times, generation_ms(problem, "hybrid", 60, switch="auto"))
 
 
 def long():
@@ -107,6 +84,6 @@ def scaling():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (headline, algorithms, long, scaling)}
+    parts = {part.__name__: part for part in (headline, long, scaling)}
     for name in sys.argv[1:] or ["headline"]:
         parts[name]()

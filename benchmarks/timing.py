@@ -2,11 +2,22 @@
 
 import functools
 import statistics
+import sys
+import tempfile
 import time
+from pathlib import Path
 
 import stock
 
 from hybridneat.runners import run
+
+PROGRAM = Path(sys.executable).with_name("hybridneat")
+_SCRATCH = tempfile.TemporaryDirectory()
+
+
+def scratch():
+    """Return a new folder, which is removed at exit."""
+    return Path(tempfile.mkdtemp(dir=_SCRATCH.name))
 
 
 def cpu_ms(work, repeats=3):
@@ -41,19 +52,17 @@ def generation_ms(problem, algorithm, generations=100, repeats=3, **settings):
     return cpu_ms(work, repeats) / generations
 
 
+def _text(cell):
+    if not isinstance(cell, float):
+        return str(cell)
+    return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"
+
+
 def table(*columns):
     """Print a Markdown table's head, and return a function that prints a row."""
 
     def row(*cells):
-        texts = [
-            f"{c:,.0f}"
-            if isinstance(c, float) and c >= 100
-            else f"{c:.3g}"
-            if isinstance(c, float)
-            else c
-            for c in cells
-        ]
-        print("|", " | ".join(map(str, texts)), "|", flush=True)
+        print("|", " | ".join(map(_text, cells)), "|", flush=True)
 
     print()
     row(*columns)
