@@ -30,13 +30,16 @@ CHOOSE_ONE_HYBRID = Algorithm(
     colour="#D55E00",
 )
 RECOMMENDED = Algorithm(
-    [_INDIRECT, Phase("direct", "to-direct", switch="auto", name="ft-neat")],
+    [
+        _INDIRECT,
+        Phase("bursts", "to-direct", switch="auto", name="ft-neat", settings={"mutation_size": 3}),
+    ],
     defaults={
         "cppn_differences": True,
         "stall_window": 130,
-        "direct_mutations": 1,
-        "mutation_decades": 2,
+        "direct_mutations": 0.5,
+        "mutation_decades": 3,
     },
-    description="HybrID in fewer evaluations on the diagnostic problems; not for the quadruped.",
+    description="HybrID in fewer evaluations, with one configuration for every problem.",
     colour="#000000",
 )

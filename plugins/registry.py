@@ -159,10 +159,8 @@ def _import_file(path: Path) -> ModuleType:
     if name not in sys.modules:
         module = ModuleType(name)
         vars(module).update(__file__=str(path), __source__=source)
-        if str(path.parent) not in sys.path:
-            sys.path.append(
-                str(path.parent)
-            )  # as for a script, the files beside it can be imported
+        if str(path.parent) not in sys.path:  # as for a script, its neighbours can be imported
+            sys.path.append(str(path.parent))
         sys.modules[name] = module
         try:
             exec(compile(source, path, "exec"), vars(module))

@@ -158,11 +158,10 @@ class Workers:
         worker.process.join(1)
         worker.stop()
         spawned = self._context.get_start_method() == "spawn"
+        hint = " Under spawn, a script needs `if __name__ == '__main__':`." if spawned else ""
         death = EvaluationError(
             f"A worker process died (exit code {worker.process.exitcode}): the problem crashed or "
-            "exited, or memory ran out. A run with workers=1 shows a crash directly."
-            + " Under spawn, a script needs `if __name__ == '__main__':`."
-            * spawned
+            f"exited, or memory ran out. A run with workers=1 shows a crash directly.{hint}"
         )
         return self._busy.pop(worker), None, death
 

@@ -42,9 +42,7 @@ class Gymnasium(Problem):
     @cached_property
     def _environment(self) -> Any:
         gymnasium = import_extra("gymnasium", "gymnasium")
-        if (
-            ":" in self.env
-        ):  # Gymnasium would import the module, and a stored result must run no code
+        if ":" in self.env:  # Gymnasium would import a module, and a stored result must run no code
             raise SettingError(
                 f"env = {self.env!r}: import the module yourself (--plugin), and give the id alone."
             )

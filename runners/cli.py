@@ -63,7 +63,7 @@ def _assignments(texts: list[str] | None, option: str = "--set") -> dict[str, An
 
 
 def _own_problem(reference: str | None, result: Any) -> Any:
-    from hybridneat.runners.plan import instantiate, resolve_problem
+    from hybridneat.runners.planning import instantiate, resolve_problem
 
     if reference is None:
         return None
@@ -232,7 +232,7 @@ def list_plugins(
 ) -> None:
     """Show the problems, algorithms, other plugins, shipped studies and settings."""
     from hybridneat.runners import listing
-    from hybridneat.runners.plan import resolve_problem
+    from hybridneat.runners.planning import resolve_problem
 
     _import(plugins)
     if what in (None, "settings"):
@@ -248,7 +248,7 @@ def copy(
     file: Annotated[Path | None, Argument(help="By default, NAME.toml.")] = None,
 ) -> None:
     """Copy a shipped study's file out, for editing."""
-    from hybridneat.runners.shipped_studies import shipped_study
+    from hybridneat.runners.study_files import shipped_study
 
     text, file = shipped_study(name).read_bytes(), file or Path(f"{name}.toml")
     with file.open("xb") as copied:

@@ -1,9 +1,8 @@
-"""What a study is: algorithms x varied settings x runs, from Python or from a TOML file."""
+"""What a study is: algorithms x varied settings x runs, from Python or from a file."""
 
 import math
 import os
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -17,8 +16,9 @@ from hybridneat.plugins.registry import import_plugins
 from hybridneat.plugins.settings import Configurable
 from hybridneat.runners.execution import Controls
 from hybridneat.runners.fingerprint import digest, plain
-from hybridneat.runners.plan import Plan, make_plan, resolve_algorithm, resolve_problem
-from hybridneat.runners.shipped_studies import shipped_study
+from hybridneat.runners.plan import Plan
+from hybridneat.runners.planning import make_plan, resolve_algorithm, resolve_problem
+from hybridneat.runners.study_files import read_toml, scaled, shipped_study
 
 MOST_RUNS = 1_000_000
 MOST_CELLS = 20_000
@@ -91,10 +91,10 @@ class Definition(StudyKeys):
         A changed `generations` scales the file's switch points and `compare_at` with it.
         """
         file = Path(path) if Path(path).is_file() else shipped_study(str(path))
-        keys = _read_toml(file)
+        keys = read_toml(file)
         try:
             if "generations" in changes and isinstance(keys.get("generations"), int):
-                keys = _scaled(keys, changes["generations"], max(1, keys["generations"]))
+                keys = scaled(keys, changes["generations"], max(1, keys["generations"]))
             return cls(**{"name": file.stem, **keys, **changes, "folder": file.resolve().parent})
         except SettingError as error:
             raise SettingError(f"{file}: {error}") from error
@@ -198,21 +198,6 @@ class Definition(StudyKeys):
         return f"Study({self.name!r}, {len(self.cells)} combinations x {self.runs} runs)"
 
 
-def _read_toml(file: Path) -> dict[str, Any]:
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise SettingError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        place = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1 if place else -1]
-        raise SettingError(
-            f"{file} is not valid TOML: {error}, in {line!a:.100}. Use plain spaces, straight "
-            "quotes around text, [brackets] around lists, and decimals such as 0.5."
-        ) from None
-
-
 def _flat(table: str, settings: Any) -> dict[str, Any]:
     """Check a table of run settings, and join the dotted keys that TOML has nested."""
     if not isinstance(settings, Mapping):
@@ -242,14 +227,3 @@ def _levels(name: str, values: Any) -> list[Any]:
     if name in _COLUMNS:
         raise SettingError(f"{name!r} is a column of the results: vary it as problem.{name}.")
     return listed
-
-
-def _scaled(keys: Any, new: int, old: int, name: str = "") -> Any:
-    """Return a study's keys with every generation number scaled by new / old."""
-    if isinstance(keys, dict):
-        return {key: _scaled(value, new, old, key) for key, value in keys.items()}
-    if name not in ("switch", "compare_at", "generations"):
-        return keys
-    if isinstance(keys, list):
-        return list(dict.fromkeys(_scaled(value, new, old, name) for value in keys))
-    return max(1, keys * new // old) if type(keys) is int and keys > 0 else keys

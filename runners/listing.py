@@ -1,7 +1,6 @@
 """What `hybridneat list` prints."""
 
 import inspect
-import tomllib
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +11,7 @@ from hybridneat.plugins.settings import REQUIRED, Configurable
 from hybridneat.runners.definition import StudyKeys
 from hybridneat.runners.execution import Controls
 from hybridneat.runners.plan import RunSettings
-from hybridneat.runners.shipped_studies import shipped_studies
+from hybridneat.runners.study_files import read_toml, shipped_studies
 
 
 def _summary(plugin: Any) -> str:
@@ -55,7 +54,7 @@ def overview() -> Iterator[str]:
     yield f"\nFunctions\n  {', '.join(register.function.names())}"
     yield "\nStudies"
     for name, path in shipped_studies().items():
-        yield f"  {name:<26} {tomllib.loads(path.read_text('utf-8'))['name']}"
+        yield f"  {name:<26} {read_toml(path)['name']}"
     yield "\n`hybridneat list settings` shows those of runs, breeding, encodings and studies."
 
 

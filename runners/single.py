@@ -9,7 +9,7 @@ import numpy as np
 
 from hybridneat.plugins import SettingError, Substrate
 from hybridneat.runners.execution import Controls, execute
-from hybridneat.runners.plan import make_plan
+from hybridneat.runners.planning import make_plan
 from hybridneat.runners.result import Result
 from hybridneat.runners.storage import RunFolder
 

@@ -9,6 +9,7 @@ import sysconfig
 import venv
 import zipfile
 
+import networkx as nx
 import pandas as pd
 import pytest
 
@@ -35,6 +36,23 @@ def test_imports_run_one_way(root):
         ]
         used = {module.split(".")[1] for module in modules if module.startswith("hybridneat.")}
         assert used <= MAY_IMPORT[folder] | {folder}, path
+
+
+def test_no_modules_import_each_other_in_a_circle(root):
+    graph = nx.DiGraph()
+    for path in (path for path in source_files(root) if path.suffix == ".py"):
+        name = ".".join(["hybridneat", *path.relative_to(root).with_suffix("").parts])
+        imports = [n for n in ast.parse(path.read_text()).body if isinstance(n, ast.ImportFrom)]
+        for node in imports:
+            inner = [f"{node.module}.{alias.name}" for alias in node.names]
+            files = [
+                m for m in inner if root.joinpath(*m.split(".")[1:]).with_suffix(".py").exists()
+            ]
+            graph.add_edges_from(
+                (name.removesuffix(".__init__"), m) for m in files or [node.module]
+            )
+    assert graph.has_edge("hybridneat.runners.single", "hybridneat.runners.execution")
+    assert list(nx.simple_cycles(graph)) == []
 
 
 def check_call(*arguments, **options):

@@ -20,7 +20,7 @@ from hybridneat.plugins.encoding import Genomes, join
 from hybridneat.plugins.errors import SettingError
 
 
-def members(population: Any) -> list[Any]:
+def _members(population: Any) -> list[Any]:
     """List the genomes of a neat.Population, a dict, (key, genome) pairs, a list, or just one."""
     if isinstance(population, neat.Population):
         population = population.population
@@ -39,13 +39,13 @@ def members(population: Any) -> list[Any]:
 
 
 def genes_of(population: Any, config: Any = None) -> Genomes:
-    """Return the arrays of anything that `members` takes.
+    """Return the arrays of anything that `_members` takes.
 
     DefaultGenomes need their neat.Config, unless they come in a neat.Population, which has it.
     """
     if isinstance(population, dict) and "sizes" in population:
         return population
-    genomes = members(population)
+    genomes = _members(population)
     if all(isinstance(genome, CPPNGenome) for genome in genomes):
         return gather(genomes)
     config = config or getattr(population, "config", None)

@@ -1,7 +1,8 @@
 """Direct encodings, with one gene a link, on DEAP.
 
-`DirectEncoding` is FT-NEAT's. For your own DEAP pipeline there are `Individual`, its
-`FitnessMax`, `register_problem`, and the operators `cx_uniform` and `mut_gaussian`.
+`DirectEncoding` is FT-NEAT's; `bursts` and `cma` hold two variants. For your own DEAP pipeline
+there are `Individual`, its `FitnessMax`, `register_problem`, and the operators `cx_uniform` and
+`mut_gaussian`.
 """
 
 from hybridneat.encodings.direct.encoding import DirectEncoding

@@ -54,9 +54,13 @@ class DirectGenes(DirectRate):
         lucky = rng.random(len(mutable)) < self.weight_mutation_probability
         return np.flatnonzero(mutable & lucky)
 
+    def sites(self, rows: Rows, genes: int, rng: np.random.Generator) -> tuple[Rows, Rows]:
+        """Draw the row and the gene of each mutation."""
+        return mutation_sites(rows, genes, self.gene_rate, rng)
+
     def mutate(self, genes: Floats, rows: Rows, limit: float, rng: np.random.Generator) -> None:
         """Mutate those rows of `genes` in place."""
-        sites = mutation_sites(rows, genes.shape[1], self.gene_rate, rng)
+        sites = self.sites(rows, genes.shape[1], rng)
         steps = rng.uniform(-self.mutation_size, self.mutation_size, len(sites[0]))
         if self.mutation_decades:
             steps *= 10 ** -rng.uniform(0, self.mutation_decades, len(steps))

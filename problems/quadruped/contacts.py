@@ -91,9 +91,8 @@ def _stopping_impulse(
 
 @inlined
 def _push(table: Floats, index: int, impulse: Lanes, velocity: Lanes, spin: Vector) -> Any:
-    return velocity + impulse * (1 / MASS), along(
-        spin, read(table, index * FIELDS + _SPIN), impulse
-    )
+    turning = read(table, index * FIELDS + _SPIN)
+    return velocity + impulse * (1 / MASS), along(spin, turning, impulse)
 
 
 @inlined

@@ -57,10 +57,8 @@ ENDING = STEPS + 1  # 0 while the trial goes on, then 1 + its place in ENDINGS
 ROWS = ENDING + 1
 
 ENDINGS = ("time", "fell", "worn")
-COLUMNS, NEURONS = (
-    5,
-    20,
-)  # of each layer. A row is a leg; the last column is pitch, roll, yaw, clock
+# Of each layer. A row is a leg; the last column is pitch, roll, yaw and the clock.
+COLUMNS, NEURONS = 5, 20
 
 
 class Outcomes(NamedTuple):

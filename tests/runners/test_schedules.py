@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from hybridneat.plugins import Algorithm, Phase, SettingError
+from hybridneat.encodings.direct.bursts import BurstEncoding
+from hybridneat.plugins import Algorithm, Phase, SettingError, Substrate
 from hybridneat.problems import BitMirroring, TargetWeights
 from hybridneat.runners import load, run
 from hybridneat.runners.switching import Stall
@@ -92,3 +93,20 @@ def test_a_schedule_that_cannot_work_is_refused_at_the_start(phases, message):
     with pytest.raises(SettingError, match=message):
         run(TargetWeights(), Algorithm(phases()), generations=8, callback=generations.append)
     assert generations == []
+
+
+def test_bursts_draw_log_uniform_numbers_of_mutations():
+    encoding = BurstEncoding(Substrate.grids(100, 100), direct_mutation_rate=0.002, burst_rate=0.2)
+    rows, genes = encoding.sites(np.arange(2000), 10_000, np.random.default_rng(0))
+    quartiles = np.quantile(np.bincount(rows), [0.25, 0.5, 0.75])
+    assert quartiles == pytest.approx(20 * 100 ** np.array([0.25, 0.5, 0.75]), rel=0.15)
+    assert np.bincount(genes, minlength=10_000).min() > 40
+
+
+def test_the_recipe_beats_the_papers_hybrid_in_half_the_evaluations():
+    def median(algorithm, generations):
+        options = {"population": 300, "generations": generations}
+        runs = (run(TargetWeights(regularity=0.9), algorithm, seed=s, **options) for s in range(3))
+        return np.median([result.champion.metric for result in runs])
+
+    assert median("recommended", 500) < median("hybrid", 1000)
