@@ -16,9 +16,7 @@ OUT, KEPT = ROOT / "out" / "reproduction", ROOT / "docs" / "results"
 SEED = 2  # the recommended recipe was chosen on 0 and 1
 
 REGULARITIES = {"regularity": [0.0, 0.5, 0.7, 0.8, 0.9, 1.0]}
-FAULTS = {"faulty_joints": [0, 4, 8]}
 COLUMNS = ["columns 100%", "columns 60%"]
-LEG_ORDERS = ["FL-BL-BR-FR", "FL-BR-FR-BL", "FL-FR-BL-BR", "FL-FR-BR-BL"]
 
 # By name: the runs, how the study is thinned, and the figures that are kept.
 STUDIES = {
@@ -27,20 +25,26 @@ STUDIES = {
     "ch5-bit-mirroring": (10, {"treatments": COLUMNS}, ["curves"]),
     "ch3-bit-mirroring": (10, {"treatments": [*COLUMNS, "rows 0%"]}, ["metric-1"]),
     "ch3-grid-size": (10, {"vary": {"size": [3, 5, 7]}}, ["ratio"]),
-    "ch5-quadruped": (10, {"vary": FAULTS}, ["ratio"]),
-    "ch4-quadruped": (10, {"vary": FAULTS}, ["curves"]),
-    "ch6-dimensions": (6, {}, ["metric-1"]),
-    "ch6-leg-orders": (6, {"treatments": LEG_ORDERS}, []),
+    "ch5-quadruped": (10, {}, ["ratio"]),
+    "short-paper-quadruped": (6, {"vary": {"faulty_joints": [0, 4, 8]}}, []),
+    "ch4-quadruped": (10, {}, ["curves"]),
+    "quadruped-departures": (6, {}, []),
+    "ch6-dimensions": (20, {}, ["metric-1"]),
+    "ch6-leg-orders": (10, {}, []),
     "ch7-retina": (10, {"vary": {"task": ["and", "left-right"]}}, ["curves"]),
     "ch7-alternating": (10, {"vary": {"alternate_every": [0, 20]}}, []),
     "ch7-dead-zone": (10, {"vary": {"dead_zone": [0.1, 0.6, 0.95], "task": ["and"]}}, []),
     "ch7-simplified": (10, {}, []),
+    "recipe-target-weights": (10, {}, []),
+    "recipe-bit-mirroring": (10, {}, []),
+    "recipe-quadruped": (10, {}, []),
 }
 
 
 def planned(name):
     runs, thinning, _ = STUDIES[name]
-    return Study.from_file(name, runs=runs, seed=SEED).changed(**thinning)
+    own = Path(__file__).with_name("studies") / f"{name}.toml"
+    return Study.from_file(own if own.exists() else name, runs=runs, seed=SEED).changed(**thinning)
 
 
 def keep(name, found):
