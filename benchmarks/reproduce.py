@@ -31,7 +31,7 @@ STUDIES = {
     "quadruped-departures": (6, {}, []),
     "ch6-dimensions": (20, {}, ["metric-1"]),
     "ch6-leg-orders": (10, {}, []),
-    "ch7-retina": (10, {"vary": {"task": ["and", "left-right"]}}, ["curves"]),
+    "ch7-retina": (10, {}, ["curves"]),
     "ch7-alternating": (10, {"vary": {"alternate_every": [0, 20]}}, []),
     "ch7-dead-zone": (10, {"vary": {"dead_zone": [0.1, 0.6, 0.95], "task": ["and"]}}, []),
     "ch7-simplified": (10, {}, []),
