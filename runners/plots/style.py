@@ -45,6 +45,6 @@ def tidy(ax: Axes, xlabel: str, ylabel: str) -> None:
 
 
 def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
-    """Add a legend, unless it would bury the figure."""
+    """Add a legend, unless it would bury the figure. Unframed, its markers pass for data."""
     if 0 < len(handles) <= 12:
-        ax.legend(handles, [text(label, 40) for label in labels], frameon=False, fontsize="small")
+        ax.legend(handles, [text(label, 40) for label in labels], fontsize="small")
