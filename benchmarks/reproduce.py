@@ -30,6 +30,7 @@ STUDIES = {
     "ch4-quadruped": (10, {}, ["curves"]),
     "quadruped-departures": (6, {}, []),
     "ch6-dimensions": (20, {}, ["metric-1"]),
+    "geometry-departures": (10, {}, []),
     "ch6-leg-orders": (10, {}, []),
     "ch7-retina": (10, {}, ["curves"]),
     "ch7-alternating": (10, {"vary": {"alternate_every": [0, 20]}}, []),
