@@ -3,13 +3,14 @@
 python benchmarks/dissertation_hours.py
 """
 
-import json
 import statistics
 
 from reproduce import OUT, STUDIES, planned
 from timing import table
 
 from hybridneat.runners import Study
+from hybridneat.runners.files import read_record
+from hybridneat.runners.storage import RECORD
 from hybridneat.runners.study_files import shipped_studies
 
 PAPERS = [name for name in shipped_studies() if name.startswith(("ch", "short-paper"))]
@@ -19,8 +20,8 @@ def timed_cells():
     """Return, by key, each plan that has been run and the mean seconds of its runs."""
     timed = {}
     for cell in (cell for name in PAPERS if name in STUDIES for cell in planned(name).cells):
-        records = (OUT / "runs" / cell.key).glob("*/run.json")
-        seconds = statistics.mean(json.loads(path.read_text())["seconds"] for path in records)
+        records = (OUT / "runs" / cell.key).glob(f"*/{RECORD}")
+        seconds = statistics.mean(read_record(path)["seconds"] for path in records)
         timed[cell.key] = cell.plan, seconds
     return timed
 
