@@ -17,6 +17,7 @@ SEED = 2  # the recommended recipe was chosen on 0 and 1
 
 REGULARITIES = {"regularity": [0.0, 0.5, 0.7, 0.8, 0.9, 1.0]}
 COLUMNS = ["columns 100%", "columns 60%"]
+SCRAMBLES = ["engineered", *(f"random {number}" for number in range(1, 6))]
 
 # By name: the runs, how the study is thinned, and the figures that are kept.
 STUDIES = {
@@ -30,6 +31,7 @@ STUDIES = {
     "ch4-quadruped": (10, {}, ["curves"]),
     "quadruped-departures": (6, {}, []),
     "ch6-dimensions": (20, {}, ["metric-1"]),
+    "ch6-scrambles": (10, {"treatments": SCRAMBLES}, []),
     "geometry-departures": (10, {}, []),
     "ch6-leg-orders": (10, {}, []),
     "ch7-retina": (10, {}, ["curves"]),
