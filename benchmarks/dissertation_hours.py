@@ -9,9 +9,9 @@ from reproduce import OUT, STUDIES, planned
 from timing import table
 
 from hybridneat.runners import Study
-from hybridneat.runners.files import read_record
-from hybridneat.runners.storage import RECORD
-from hybridneat.runners.study_files import shipped_studies
+from hybridneat.runners.store.files import read_record
+from hybridneat.runners.store.run_folder import RECORD
+from hybridneat.runners.studies.toml import shipped_studies
 
 PAPERS = [name for name in shipped_studies() if name.startswith(("ch", "short-paper"))]
 

@@ -11,15 +11,15 @@ import neat
 from hybridneat.encodings.cppn.config import neat_name
 from hybridneat.encodings.cppn.encoding import CPPNEncoding
 from hybridneat.encodings.cppn.genome import as_genomes
-from hybridneat.encodings.cppn.grown import NEATEncoding
+from hybridneat.encodings.cppn.neat import NEATEncoding
 from hybridneat.encodings.cppn.pipeline import express_all
 from hybridneat.encodings.direct.encoding import DirectEncoding
 from hybridneat.encodings.direct.individual import Individual
-from hybridneat.encodings.hybrid import TwoPartEncoding
+from hybridneat.encodings.two_part import TwoPartEncoding
 from hybridneat.plugins.encoding import Encoding, Genomes
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.registry import register
-from hybridneat.plugins.substrate import Substrate
 
 Kind = TypeVar("Kind", bound=Encoding)
 

@@ -15,11 +15,11 @@ from hybridneat.plugins.errors import (
     MissingExtraError,
     SettingError,
 )
-from hybridneat.plugins.network import Network, Networks
+from hybridneat.plugins.networks.network import Network, Networks
+from hybridneat.plugins.networks.substrate import Substrate, grid
 from hybridneat.plugins.problem import Metric, Problem, as_problem
 from hybridneat.plugins.registry import register
 from hybridneat.plugins.settings import setting
-from hybridneat.plugins.substrate import Substrate, grid
 
 __all__ = [
     "Adapter",

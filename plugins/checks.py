@@ -12,12 +12,12 @@ import numpy as np
 
 from hybridneat.plugins.algorithm import SwitchRule
 from hybridneat.plugins.encoding import Adapter, Encoding, Genomes, Matings, count, take
-from hybridneat.plugins.network import Networks
+from hybridneat.plugins.networks.network import Networks
+from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.problem import Problem, check_contract
 from hybridneat.plugins.registry import register
-from hybridneat.plugins.scoring import is_splittable, log_weights, measure, score
-from hybridneat.plugins.substrate import Substrate
-from hybridneat.plugins.workers import Workers, WorkerSettings
+from hybridneat.plugins.runtime.scoring import is_splittable, log_weights, measure, score
+from hybridneat.plugins.runtime.workers import Workers, WorkerSettings
 
 _SIZE = 6
 

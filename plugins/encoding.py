@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.network import Networks
+from hybridneat.plugins.networks.network import Networks
+from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.settings import Configurable
-from hybridneat.plugins.substrate import Substrate
 
 Genomes = dict[str, NDArray[Any]]
 """A population's genes: named numeric arrays with a row an individual. Never changed in place."""

@@ -1,25 +1,14 @@
 """The functions that a CPPN node or a substrate neuron applies to its summed input.
 
-Each has a plain Python form, which is its definition. The common ones also have a form on lanes;
-any other is compiled from its Python form when first used.
+These plain Python forms are their definitions; `kernels.opcodes` has the compiled ones. Users'
+neat-python checkpoints name this module, so they must stay here.
 """
 
-import ctypes
 import math
 from collections.abc import Callable
-from functools import cache, lru_cache
-from typing import Any
 
-import numba
-import numpy as np
 from neat import activations as stock
-from numba.core.errors import NumbaError
-from numpy.typing import NDArray
 
-from hybridneat.plugins.compiled import inlined
-from hybridneat.plugins.elementary import bell, clip, sin_pi, tanh
-from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.lanes import Lanes, at_least, call_on_lanes
 from hybridneat.plugins.registry import register
 
 Function = Callable[[float], float]
@@ -59,74 +48,3 @@ def hyperbolic_tangent(x: float) -> float:
 for _name, _function in stock.ActivationFunctionSet().functions.items():
     _scaled = _name in ("sigmoid", "tanh", "sin", "gauss", "softplus")
     register.function(f"neat-{_name}" if _scaled else _name)(_function)
-
-_TANH, _SINE, _BELL, _CLIP, _IDENTITY, _RELU, _ABS, _LOGISTIC, _BOUNDED_SINE = range(9)
-_TO_BELL = math.sqrt(math.log2(math.e))
-
-# Each of these is one of `apply`'s shapes, on its input times a scale.
-_ON_LANES: dict[Function, tuple[int, float]] = {
-    bipolar_sigmoid: (_TANH, 0.5),
-    sine: (_SINE, 1 / math.pi),
-    gaussian: (_BELL, _TO_BELL),
-    linear: (_CLIP, 1 / 3),
-    hyperbolic_tangent: (_TANH, 1),
-    stock.identity_activation: (_IDENTITY, 1),
-    stock.relu_activation: (_RELU, 1),
-    stock.abs_activation: (_ABS, 1),
-    stock.clamped_activation: (_CLIP, 1),
-    stock.sigmoid_activation: (_LOGISTIC, 2.5),
-    stock.tanh_activation: (_TANH, 2.5),
-    stock.sin_activation: (_BOUNDED_SINE, 5 / math.pi),
-    stock.gauss_activation: (_BELL, math.sqrt(5) * _TO_BELL),
-}
-OPCODE = np.dtype([("shape", "i8"), ("scale", "f4")], align=True)
-
-
-@inlined
-def apply(shape: int, x: Lanes) -> Lanes:
-    """Apply an opcode's shape to an input that is already scaled. Any other shape is an address."""
-    if shape == _TANH:
-        return tanh(x)
-    if shape == _SINE:
-        return sin_pi(x)
-    if shape == _BELL:
-        return bell(x)
-    if shape == _CLIP:
-        return clip(x, 1.0)
-    if shape == _IDENTITY:
-        return x
-    if shape == _RELU:
-        return at_least(x, 0)
-    if shape == _ABS:
-        return abs(x)
-    if shape == _LOGISTIC:
-        return 0.5 + 0.5 * tanh(x)
-    if shape == _BOUNDED_SINE:
-        return sin_pi(clip(x, 60 / math.pi))
-    return call_on_lanes(shape, x)
-
-
-@cache
-def _compiled(function: Function) -> Any:
-    """Return a C pointer to `function`. The cache keeps the machine code alive."""
-    if function is stock.inv_activation:  # it catches an exception, which numba cannot compile
-        return ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(function)
-    try:
-        return numba.cfunc("float64(float64)", error_model="numpy")(function).ctypes
-    except (NumbaError, TypeError) as error:
-        raise SettingError(
-            f"The function {function!r} cannot be compiled. Write it as a plain function of one "
-            "float that uses only arithmetic, `math` and numpy's scalar functions."
-        ) from error
-
-
-def _opcode(function: Function) -> tuple[int, float]:
-    if function in _ON_LANES:
-        return _ON_LANES[function]
-    return ctypes.cast(_compiled(function), ctypes.c_void_p).value or 0, 1
-
-
-@lru_cache(maxsize=1024)
-def opcodes(*functions: Function) -> NDArray[Any]:
-    """Return an OPCODE for each function. They are good for this process only."""
-    return np.array([_opcode(function) for function in functions], OPCODE)

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.network import Network, Networks
-from hybridneat.plugins.randomness import Purpose, replays, stream
+from hybridneat.plugins.networks.network import Network, Networks
+from hybridneat.plugins.networks.substrate import Substrate
+from hybridneat.plugins.runtime.randomness import Purpose, replays, stream
 from hybridneat.plugins.settings import Configurable
-from hybridneat.plugins.substrate import Substrate
 
 
 class Metric(NamedTuple):

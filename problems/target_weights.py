@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridneat.plugins import Metric, Network, Networks, Problem, Substrate, setting
-from hybridneat.plugins.compiled import kernel
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.compiled import kernel
+from hybridneat.plugins.kernels.wiring import Floats
 
 
 @kernel

@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hybridneat.runners.loading import load
-    from hybridneat.runners.report import write_report
-    from hybridneat.runners.result import Champion, Result
-    from hybridneat.runners.single import run
-    from hybridneat.runners.study import Study
-    from hybridneat.runners.study_result import StudyResult
+    from hybridneat.runners.reports.report import write_report
+    from hybridneat.runners.runs.api import run
+    from hybridneat.runners.runs.result import Champion, Result
+    from hybridneat.runners.studies.result import StudyResult
+    from hybridneat.runners.studies.study import Study
 
 __all__ = ["Champion", "Result", "Study", "StudyResult", "load", "run", "write_report"]
 
 # Imported on first use, so that the command's --help does not wait for numba and pandas.
 _HOMES = {
-    "Champion": "result",
-    "Result": "result",
-    "Study": "study",
-    "StudyResult": "study_result",
+    "Champion": "runs.result",
+    "Result": "runs.result",
+    "Study": "studies.study",
+    "StudyResult": "studies.result",
     "load": "loading",
-    "run": "single",
-    "write_report": "report",
+    "run": "runs.api",
+    "write_report": "reports.report",
 }
 
 

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hybridneat.plugins import Matings, Problem, SettingError
-from hybridneat.plugins.randomness import Purpose, stream
-from hybridneat.plugins.scoring import ask, score
-from hybridneat.runners.files import write_json
-from hybridneat.runners.fingerprint import plain
-from hybridneat.runners.result import Result
-from hybridneat.runners.storage import versions
+from hybridneat.plugins.runtime.randomness import Purpose, stream
+from hybridneat.plugins.runtime.scoring import ask, score
+from hybridneat.runners.runs.result import Result
+from hybridneat.runners.store.files import write_json
+from hybridneat.runners.store.fingerprint import plain
+from hybridneat.runners.store.run_folder import versions
 
 FINDINGS = "findings.json"
 

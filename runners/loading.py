@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from hybridneat.runners.storage import STUDY_RECORD, RunFolder
-from hybridneat.runners.study_result import StudyResult
+from hybridneat.runners.store.run_folder import STUDY_RECORD, RunFolder
+from hybridneat.runners.studies.result import StudyResult
 
 
 def load(folder: str | os.PathLike[str]) -> Any:

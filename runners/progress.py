@@ -9,7 +9,7 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
-from hybridneat.plugins.compiled import compilation_notice
+from hybridneat.plugins.kernels.compiled import compilation_notice
 
 _SECONDS_BETWEEN_LINES = 5.0
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hybridneat.runners import Study
-from hybridneat.runners.listing import all_settings, overview
+from hybridneat.runners.cli.listing import all_settings, overview
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -51,7 +51,7 @@ def test_no_modules_import_each_other_in_a_circle(root):
             graph.add_edges_from(
                 (name.removesuffix(".__init__"), m) for m in files or [node.module]
             )
-    assert graph.has_edge("hybridneat.runners.single", "hybridneat.runners.execution")
+    assert graph.has_edge("hybridneat.runners.runs.api", "hybridneat.runners.runs.driver")
     assert list(nx.simple_cycles(graph)) == []
 
 

@@ -7,7 +7,7 @@
 
 from hybridneat.encodings.cppn.encoding import CPPNEncoding
 from hybridneat.encodings.cppn.genome import CPPNGenome
-from hybridneat.encodings.cppn.grown import NEATEncoding
+from hybridneat.encodings.cppn.neat import NEATEncoding
 from hybridneat.encodings.cppn.pipeline import express, express_all, fitness_function
 from hybridneat.encodings.cppn.reproduction import CPPNReproduction, CPPNSpeciesSet
 

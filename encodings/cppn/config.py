@@ -8,7 +8,7 @@ from neat.activations import ActivationFunctionSet
 from neat.aggregations import AggregationFunctionSet
 from numpy.typing import NDArray
 
-from hybridneat.encodings.cppn import variation
+from hybridneat.encodings.cppn.kernels import variation
 from hybridneat.encodings.cppn.layout import (
     Compatibility,
     Rules,

@@ -14,9 +14,9 @@ from hybridneat.encodings.cppn.search import PopulationSearch
 from hybridneat.encodings.cppn.stock import genes_of
 from hybridneat.plugins.encoding import Genomes, Search, SearchContext
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.network import Networks
+from hybridneat.plugins.networks.network import Networks
+from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.settings import setting
-from hybridneat.plugins.substrate import Substrate
 
 _AXES = "xyz"
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hybridneat.encodings.cppn.phenotype import graph_networks
-from hybridneat.plugins.compiled import inlined, kernel
+from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.lanes import WIDTH, Lanes, any_lane, load, spread, store, where
-from hybridneat.plugins.substrate import Substrate
-from hybridneat.plugins.tiles import TILE
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.compiled import inlined, kernel
+from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, any_lane, load, spread, store, where
+from hybridneat.plugins.kernels.tiles import TILE
+from hybridneat.plugins.kernels.wiring import Floats
+from hybridneat.plugins.networks.substrate import Substrate
 
 
 @inlined

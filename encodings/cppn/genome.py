@@ -10,8 +10,8 @@ import numpy as np
 
 from hybridneat.encodings.cppn.config import GenomeConfig, neat_name
 from hybridneat.encodings.cppn.graph import paper_config
+from hybridneat.encodings.cppn.ini import from_default_section
 from hybridneat.encodings.cppn.layout import Records, function_name
-from hybridneat.encodings.cppn.section import from_default_section
 from hybridneat.plugins.encoding import Genomes, Matings, Rows, count, join, take
 
 _FIRST, _YES, _NO = np.array([0]), np.array([True]), np.array([False])

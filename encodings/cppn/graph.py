@@ -13,7 +13,7 @@ from hybridneat.encodings.cppn.config import GenomeConfig, Start, neat_name
 from hybridneat.encodings.cppn.layout import Attribute, Compatibility, Rules, function_name
 from hybridneat.encodings.weighted import WeightedEncoding
 from hybridneat.plugins.encoding import Genomes, Matings, Rows
-from hybridneat.plugins.functions import opcodes
+from hybridneat.plugins.kernels.opcodes import opcodes
 from hybridneat.plugins.registry import register
 from hybridneat.plugins.settings import checked, declare, setting
 

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridneat.encodings.draws import scramble
-from hybridneat.plugins.compiled import inlined, kernel
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.kernels.compiled import inlined, kernel
+from hybridneat.plugins.kernels.draws import scramble
 from hybridneat.plugins.registry import register
 
 NODE_GENE = np.dtype([("id", "i8"), ("function", "u4"), ("bias", "f4"), ("response", "f4")])

@@ -10,10 +10,10 @@ from hybridneat.encodings.cppn.encoding import CPPNEncoding
 from hybridneat.encodings.cppn.genome import CPPNGenome
 from hybridneat.encodings.cppn.stock import genes_of
 from hybridneat.plugins.encoding import take
-from hybridneat.plugins.network import Network, Networks
+from hybridneat.plugins.networks.network import Network, Networks
+from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.problem import Problem, check_contract
-from hybridneat.plugins.scoring import score
-from hybridneat.plugins.substrate import Substrate
+from hybridneat.plugins.runtime.scoring import score
 
 _WEIGHTS_AHEAD = 200_000
 

@@ -9,9 +9,9 @@ import numpy as np
 from hybridneat.encodings.cppn.genome import CPPNGenome, as_genomes
 from hybridneat.encodings.cppn.graph import GraphGenes
 from hybridneat.encodings.cppn.reproduction import CPPNReproduction, CPPNSpeciesSet
-from hybridneat.encodings.search import SpeciatedSearch
+from hybridneat.encodings.searches.speciated import SpeciatedSearch
 from hybridneat.plugins.encoding import Fitness, Genomes, SearchContext, count
-from hybridneat.plugins.randomness import Purpose, stream
+from hybridneat.plugins.runtime.randomness import Purpose, stream
 
 
 class _SeededReproduction(CPPNReproduction):

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from hybridneat.encodings.direct.genes import DirectGenes, coin_flips
 from hybridneat.encodings.direct.kernels import cross
-from hybridneat.encodings.direct.search import ToolboxSearch
+from hybridneat.encodings.direct.stock import ToolboxSearch
 from hybridneat.plugins.encoding import Genomes, Matings, Rows, Search, SearchContext
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.network import Networks
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.wiring import Floats
+from hybridneat.plugins.networks.network import Networks
 
 
 class DirectEncoding(DirectGenes):

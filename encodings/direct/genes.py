@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from hybridneat.encodings.direct.kernels import Bits, mean_differences, words
 from hybridneat.encodings.weighted import WeightedEncoding
 from hybridneat.plugins.encoding import Rows
+from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.settings import setting
-from hybridneat.plugins.wiring import Floats
 
 
 def coin_flips(individuals: int, genes: int, rng: np.random.Generator) -> Bits:

@@ -9,7 +9,7 @@ import numpy as np
 from deap import base
 from numpy.typing import NDArray
 
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.wiring import Floats
 
 
 class FitnessMax(base.Fitness):

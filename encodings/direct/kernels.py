@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridneat.plugins.compiled import inlined, kernel
-from hybridneat.plugins.elementary import clip
 from hybridneat.plugins.encoding import Rows
-from hybridneat.plugins.lanes import WIDTH, from_bits, load, spread, store, sum_lanes, where
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.compiled import inlined, kernel
+from hybridneat.plugins.kernels.elementary import clip
+from hybridneat.plugins.kernels.lanes import WIDTH, from_bits, load, spread, store, sum_lanes, where
+from hybridneat.plugins.kernels.wiring import Floats
 
 Bits = NDArray[np.uint16]
 _BLOCKS_BETWEEN_CHECKS = 8

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridneat.encodings.draws import deviation, uniform
-from hybridneat.plugins.compiled import kernel
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.kernels.compiled import kernel
+from hybridneat.plugins.kernels.draws import deviation, uniform
 
 AnyIndividual = TypeVar("AnyIndividual")
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hybridneat.plugins.problem import Problem, check_contract
-from hybridneat.plugins.scoring import score
+from hybridneat.plugins.runtime.scoring import score
 
 
 class _Evaluator:

@@ -11,10 +11,10 @@ import numpy as np
 from numba import typeof
 
 from hybridneat.plugins import Networks, SettingError
-from hybridneat.plugins.compiled import kernel
 from hybridneat.plugins.errors import import_extra
-from hybridneat.plugins.lanes import WIDTH
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.compiled import kernel
+from hybridneat.plugins.kernels.lanes import WIDTH
+from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.problems.quadruped import robot, trial
 from hybridneat.problems.quadruped.robot import Rules, hip, torso_inertia
 from hybridneat.problems.quadruped.trial import Brains, place_legs, seat, supervise

@@ -5,8 +5,8 @@ A contact has a row for each of the world's axes x, y and z. `table` is (12 * FI
 
 from typing import Any, NamedTuple
 
-from hybridneat.plugins.compiled import helper, inlined
-from hybridneat.plugins.lanes import (
+from hybridneat.plugins.kernels.compiled import helper, inlined
+from hybridneat.plugins.kernels.lanes import (
     Lanes,
     any_lane,
     at_least,
@@ -17,7 +17,7 @@ from hybridneat.plugins.lanes import (
     store,
     where,
 )
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.problems.quadruped.robot import MASS
 from hybridneat.problems.quadruped.vectors import (
     Matrix,

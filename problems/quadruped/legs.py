@@ -1,8 +1,8 @@
 """How a leg would answer a push on its foot if its joints were limp and the torso held still."""
 
-from hybridneat.plugins.compiled import inlined
-from hybridneat.plugins.lanes import spread
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.compiled import inlined
+from hybridneat.plugins.kernels.lanes import spread
+from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.problems.quadruped import trial
 from hybridneat.problems.quadruped.robot import (
     RADIUS,

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybridneat.plugins import Networks
-from hybridneat.plugins.compiled import helper, inlined, kernel
-from hybridneat.plugins.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
+from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
+from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.problems.quadruped import contacts, robot, trial
 from hybridneat.problems.quadruped.contacts import Foot, Motion
 from hybridneat.problems.quadruped.legs import limp_leg

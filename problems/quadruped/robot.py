@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from hybridneat.plugins.compiled import inlined
+from hybridneat.plugins.kernels.compiled import inlined
 
 LEGS = ("FL", "BL", "BR", "FR")
 JOINTS = ("HipFB", "HipIO", "knee")  # of each leg; they turn about y, x and y

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridneat.plugins import Networks
-from hybridneat.plugins.compiled import helper, inlined
-from hybridneat.plugins.elementary import atan2, cos, sin
-from hybridneat.plugins.lanes import (
+from hybridneat.plugins.kernels.compiled import helper, inlined
+from hybridneat.plugins.kernels.elementary import atan2, cos, sin
+from hybridneat.plugins.kernels.lanes import (
     WIDTH,
     Lanes,
     at_least,
@@ -24,7 +24,7 @@ from hybridneat.plugins.lanes import (
     store,
     where,
 )
-from hybridneat.plugins.wiring import Floats, propagate
+from hybridneat.plugins.kernels.wiring import Floats, propagate
 from hybridneat.problems.quadruped import robot
 from hybridneat.problems.quadruped.robot import Rules, hip
 from hybridneat.problems.quadruped.vectors import (

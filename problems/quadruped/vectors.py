@@ -2,9 +2,9 @@
 
 from typing import TypeAlias
 
-from hybridneat.plugins.compiled import inlined
-from hybridneat.plugins.lanes import Lanes, load, spread, store
-from hybridneat.plugins.wiring import Floats
+from hybridneat.plugins.kernels.compiled import inlined
+from hybridneat.plugins.kernels.lanes import Lanes, load, spread, store
+from hybridneat.plugins.kernels.wiring import Floats
 
 Vector: TypeAlias = tuple[Lanes, Lanes, Lanes]
 Matrix: TypeAlias = tuple[Vector, Vector, Vector]

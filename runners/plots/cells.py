@@ -5,7 +5,7 @@ from typing import Any
 
 from hybridneat.plugins.errors import unknown
 from hybridneat.runners.plots.style import colour_of
-from hybridneat.runners.study_result import StudyResult
+from hybridneat.runners.studies.result import StudyResult
 
 
 def cells_at(study: StudyResult, level: Mapping[str, Any]) -> list[int]:

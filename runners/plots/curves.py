@@ -10,8 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from hybridneat.plugins import register
 from hybridneat.runners.plots.cells import cell_colour, cells_at
 from hybridneat.runners.plots.style import colour_of, legend, styles, tidy
-from hybridneat.runners.result import Result
-from hybridneat.runners.study_result import StudyResult
+from hybridneat.runners.runs.result import Result
+from hybridneat.runners.studies.result import StudyResult
 
 _MOST_POINTS = 1000
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hybridneat.plugins.errors import unknown
 from hybridneat.runners.plots.cells import cell_colour, cells_at
 from hybridneat.runners.plots.style import legend, styles, text, tidy
-from hybridneat.runners.study_result import StudyResult
+from hybridneat.runners.studies.result import StudyResult
 
 Samples = Mapping[int, NDArray[np.float64]]  # by cell
 

@@ -11,7 +11,7 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
 from hybridneat.plugins import Network, SettingError, Substrate
 from hybridneat.runners.plots.style import DIVERGING, NEGATIVE, POSITIVE, text
-from hybridneat.runners.result import Result
+from hybridneat.runners.runs.result import Result
 
 _MOST_LINKS = 2500  # beyond this, only the strongest are drawn
 _FILL = {"input": "#E8E8E8", "hidden": "#FFFFFF", "output": "#FFE9A8"}

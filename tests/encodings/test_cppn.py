@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hybridneat.encodings.cppn import CPPNEncoding, CPPNGenome, NEATEncoding
-from hybridneat.encodings.hybrid import ChooseOneEncoding, OffsetEncoding
+from hybridneat.encodings.two_part import ChooseOneEncoding, OffsetEncoding
 from hybridneat.plugins import Matings, Substrate, register
 from hybridneat.problems import Retina
 

@@ -17,7 +17,7 @@ from hybridneat.plugins import (
     register,
     setting,
 )
-from hybridneat.plugins.functions import opcodes
+from hybridneat.plugins.kernels.opcodes import opcodes
 from hybridneat.plugins.registry import Catalogue
 from hybridneat.runners import run
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hybridneat.plugins.scoring import measure, score
+from hybridneat.plugins.runtime.scoring import measure, score
 from hybridneat.problems import BitMirroring, TargetWeights
 from hybridneat.runners import run
 

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import spearmanr
 
 from hybridneat.encodings.cppn import CPPNEncoding
-from hybridneat.plugins.lanes import WIDTH
+from hybridneat.plugins.kernels.lanes import WIDTH
 from hybridneat.problems import Quadruped
 from hybridneat.problems.quadruped import bullet, contacts, reduced, robot, trial
 from hybridneat.runners import run

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hybridneat.plugins import SettingError
-from hybridneat.plugins.scoring import measure, score
+from hybridneat.plugins.runtime.scoring import measure, score
 from hybridneat.problems import Retina
 from hybridneat.problems.modularity import link_measures
 from hybridneat.runners import run

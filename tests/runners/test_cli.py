@@ -6,7 +6,7 @@ import pytest
 from hybridneat.plugins import SettingError
 from hybridneat.problems import TargetWeights
 from hybridneat.runners import Study, load, run
-from hybridneat.runners.study_files import shipped_studies
+from hybridneat.runners.studies.toml import shipped_studies
 
 
 def test_help_loads_no_heavy_library(command):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from hybridneat.encodings.direct.bursts import BurstEncoding
+from hybridneat.encodings.switch_rules import Stall
 from hybridneat.plugins import Algorithm, Phase, SettingError, Substrate
 from hybridneat.problems import BitMirroring, TargetWeights
 from hybridneat.runners import load, run
-from hybridneat.runners.switching import Stall
 
 
 def first_due(scores):

@@ -1,0 +1,157 @@
+"""Running a graph on many patterns, a tile of them at a time.
+
+Each network is first scheduled. A node's values take the place of ones that are no longer needed,
+so that even a large graph stays in the fastest cache, and a node whose inputs are the same in
+every tile is computed for the first tile only.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
+from hybridneat.plugins.kernels.lanes import WIDTH, load, spread, store
+from hybridneat.plugins.kernels.opcodes import apply
+from hybridneat.plugins.kernels.wiring import Floats
+
+TILE = 256
+_KEPT = 2**31 - 1  # as a last use: the values are needed after the tile is done
+_TERM = np.dtype([("row", "u4"), ("weight", "f4")])
+_SLOT = np.dtype([("row", "u4"), ("last_use", "i4"), ("varies", "?")], align=True)
+
+
+class _Schedule(NamedTuple):
+    """One network's. `values` is (rows, WIDTH), and a slot's tile takes `depth` rows."""
+
+    slots: Any  # _SLOT
+    terms: Any  # _TERM, a link each
+    free: Any  # a stack of rows to use again
+    inputs: int
+    depth: int
+
+
+@inlined
+def _find_uses(nodes: Any, links: Any, outputs: Any, plan: _Schedule) -> None:
+    for index in range(len(nodes)):
+        node, slot = nodes[index], plan.slots[plan.inputs + index]
+        slot.varies, slot.last_use = False, index
+        for link in range(node.first, node.last):
+            slot.varies |= plan.slots[links[link].source].varies
+        for link in range(node.first, node.last):
+            source = plan.slots[links[link].source]
+            outlives = slot.varies and not source.varies
+            source.last_use = _KEPT if outlives else max(source.last_use, index)
+    for output in outputs:
+        plan.slots[output].last_use = _KEPT
+
+
+@helper
+def _schedule(nodes: Any, links: Any, outputs: Any, weights: Floats, plan: _Schedule) -> None:
+    _find_uses(nodes, links, outputs, plan)
+    fresh, free = plan.inputs * plan.depth, 0
+    for index in range(len(nodes)):
+        for link in range(nodes[index].first, nodes[index].last):
+            source, term = plan.slots[links[link].source], plan.terms[link]
+            term.row, term.weight = source.row, weights[links[link].gene]
+            if source.last_use == index:
+                plan.free[free], source.last_use, free = source.row, -1, free + 1
+        slot = plan.slots[plan.inputs + index]
+        # What is computed once and kept must not share rows with what every tile computes anew.
+        if free and (slot.varies or slot.last_use != _KEPT):
+            slot.row, free = plan.free[free - 1], free - 1
+        else:
+            slot.row, fresh = fresh, fresh + plan.depth
+
+
+@inlined
+def _compute(node: Any, opcode: Any, terms: Any, values: Floats, row: int, depth: int) -> None:
+    """Four rows at a time: independent sums keep the processor's pipelines full."""
+    shape, start, stop = opcode.shape, node.first, node.last
+    bias, gain = spread(node.bias * opcode.scale), spread(node.response * opcode.scale)
+    for block in range(0, depth - 3, 4):
+        first = second = third = fourth = spread(0)
+        for link in range(start, stop):
+            term = terms[np.uint64(link)]
+            first += load(values, term.row + block) * term.weight
+            second += load(values, term.row + block + 1) * term.weight
+            third += load(values, term.row + block + 2) * term.weight
+            fourth += load(values, term.row + block + 3) * term.weight
+        store(values, row + block, apply(shape, bias + gain * first))
+        store(values, row + block + 1, apply(shape, bias + gain * second))
+        store(values, row + block + 2, apply(shape, bias + gain * third))
+        store(values, row + block + 3, apply(shape, bias + gain * fourth))
+    for block in range(depth - depth % 4, depth):
+        total = spread(0)
+        for link in range(start, stop):
+            term = terms[np.uint64(link)]
+            total += load(values, term.row + block) * term.weight
+        store(values, row + block, apply(shape, bias + gain * total))
+
+
+@helper
+def _run_tile(
+    nodes: Any, opcodes: Any, plan: _Schedule, tile: Floats, values: Floats, first: bool
+) -> None:
+    for slot in range(plan.inputs):
+        if plan.slots[slot].varies:
+            for row in range(slot * plan.depth, (slot + 1) * plan.depth):
+                store(values, row, load(tile, row))
+    for index in range(len(nodes)):
+        node, slot = nodes[index], plan.slots[plan.inputs + index]
+        if first or slot.varies:
+            _compute(node, opcodes[node.function], plan.terms, values, slot.row, plan.depth)
+
+
+@inlined
+def _copy_out(values: Floats, row: int, out: Floats) -> None:
+    whole = len(out) // WIDTH
+    for block in range(whole):
+        store(out, block, load(values, row + block))
+    for lane in range(len(out) - whole * WIDTH):
+        out[whole * WIDTH + lane] = values[row + whole, lane]
+
+
+@inlined
+def _cut(patterns: Floats, tile: int, tiles: Floats, plan: _Schedule) -> None:
+    """Lay the patterns out as (tiles, inputs, padded tile), and note which inputs vary."""
+    for index in range(plan.inputs):
+        slot, varies = plan.slots[index], False
+        for number in range(len(tiles)):
+            piece = patterns[index][number * tile : (number + 1) * tile]
+            for at in range(len(piece)):
+                tiles[number, index, at] = piece[at]
+                varies |= piece[at] != patterns[index, at]
+        slot.row, slot.last_use, slot.varies = index * plan.depth, _KEPT, varies
+
+
+@kernel
+def activate_many(
+    nodes: Any,
+    links: Any,
+    outputs: Any,
+    sizes: Any,
+    weights: Floats,
+    opcodes: Any,
+    patterns: Floats,
+    tile: int,
+    out: Floats,
+) -> None:
+    """As `activate_few`, into `out`, for any number of patterns, `tile` of them at a time."""
+    inputs, count = patterns.shape
+    depth, slots = -(-tile // WIDTH), inputs + nodes.shape[1]
+    terms, free = np.empty(links.shape[1], _TERM), np.empty(slots, np.uint32)
+    plan = _Schedule(np.empty(slots, _SLOT), terms, free, inputs, depth)
+    tiles = np.zeros((-(-count // tile), inputs, depth * WIDTH), np.float32)
+    _cut(patterns, tile, tiles, plan)
+    values = np.empty((slots * depth, WIDTH), np.float32)
+    for row in range(inputs * depth):
+        store(values, row, load(tiles, row))
+    for network in range(len(weights)):
+        graph = network if len(sizes) > 1 else 0
+        own = nodes[graph][: sizes[graph]]
+        _schedule(own, links[graph], outputs[graph], weights[network], plan)
+        for number in range(len(tiles)):
+            _run_tile(own, opcodes, plan, tiles[number], values, number == 0)
+            for index, slot in enumerate(outputs[graph]):
+                piece = out[network, index][number * tile : (number + 1) * tile]
+                _copy_out(values, plan.slots[slot].row, piece)

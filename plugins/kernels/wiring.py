@@ -1,0 +1,122 @@
+"""Feed-forward graphs as arrays, and how one is run on a single row of lanes.
+
+This form serves every network: a substrate on input patterns, a grown controller, and a CPPN, whose
+patterns are the coordinates of the substrate's links.
+
+Values live in slots: the inputs first, then the nodes in the order in which they are computed.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
+from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store, store_at
+from hybridneat.plugins.kernels.opcodes import apply
+
+Floats = NDArray[np.float32]
+
+NODE = np.dtype(
+    [
+        ("first", "u4"),  # its incoming links are first..last-1
+        ("last", "u4"),
+        ("function", "u4"),  # an index into the table of functions
+        ("twins", "u4"),  # so many nodes from here on share their sources, with consecutive genes
+        ("bias", "f4"),  # the node gives function(bias + response * weighted sum)
+        ("response", "f4"),
+    ]
+)
+LINK = np.dtype([("source", "u4"), ("gene", "u4")])  # a slot, and an index into the weights
+
+
+class Wiring(NamedTuple):
+    """The topologies of some networks: a padded row each, or one row that they all share."""
+
+    nodes: NDArray[Any]  # NODE (rows, most nodes)
+    links: NDArray[Any]  # LINK (rows, most links)
+    outputs: NDArray[np.uint32]  # (rows, outputs): their slots
+    sizes: NDArray[np.uint32]  # (rows,): the number of nodes
+
+
+@inlined
+def _weight(weights: Floats, gene: Any) -> Lanes:
+    """One network's weight in every lane or, from (links, WIDTH) weights, a network's a lane."""
+    if weights.ndim == 1:
+        return spread(weights[gene])
+    return load(weights, gene)
+
+
+@inlined
+def _sum_one(node: Any, links: Any, weights: Floats, values: Floats) -> Lanes:
+    total = spread(0)
+    for index in range(node.first, node.last):
+        link = links[np.uint64(index)]
+        total += load(values, link.source) * _weight(weights, link.gene)
+    return total
+
+
+@inlined
+def _sum_four_twins(node: Any, links: Any, weights: Floats, values: Floats) -> Any:
+    """As `_sum_one`, for a node and three twins: independent sums keep the pipelines full."""
+    first = second = third = fourth = spread(0)
+    for index in range(node.first, node.last):
+        link = links[np.uint64(index)]
+        value, gene = load(values, link.source), np.uint64(link.gene)
+        first += value * _weight(weights, gene)
+        second += value * _weight(weights, gene + np.uint64(1))
+        third += value * _weight(weights, gene + np.uint64(2))
+        fourth += value * _weight(weights, gene + np.uint64(3))
+    return first, second, third, fourth
+
+
+@helper
+def propagate(
+    nodes: Any, links: Any, weights: Floats, opcodes: Any, values: Floats, inputs: int
+) -> None:
+    """Compute every node of one graph, in `values` (slots, WIDTH), whose inputs are filled."""
+    summed = 0
+    for index in range(len(nodes)):
+        node, slot = nodes[index], inputs + index
+        if index >= summed and node.twins >= 4:
+            totals = _sum_four_twins(node, links, weights, values)
+            store(values, slot, totals[0])
+            store(values, slot + 1, totals[1])
+            store(values, slot + 2, totals[2])
+            store(values, slot + 3, totals[3])
+            summed = index + 4
+        total = load(values, slot) if index < summed else _sum_one(node, links, weights, values)
+        opcode = opcodes[node.function]
+        scaled = spread(node.bias * opcode.scale) + spread(node.response * opcode.scale) * total
+        store(values, slot, apply(opcode.shape, scaled))
+
+
+@kernel
+def activate_few(
+    nodes: Any,
+    links: Any,
+    outputs: Any,
+    sizes: Any,
+    weights: Floats,
+    opcodes: Any,
+    patterns: Floats,
+) -> Floats:
+    """Run each network, a row of `weights`, on up to WIDTH `patterns` (inputs, count).
+
+    The first four arguments are a Wiring. Returns (networks, outputs, count).
+    """
+    inputs, count = patterns.shape
+    values = np.zeros((inputs + nodes.shape[1], WIDTH), np.float32)
+    for slot in range(inputs):
+        for lane in range(count):
+            values[slot, lane] = patterns[slot, lane]
+    # Whole rows of lanes are stored, each overwriting the unused end of the one before.
+    flat = np.empty(len(weights) * outputs.shape[1] * count + WIDTH, np.float32)
+    written = 0
+    for network in range(len(weights)):
+        row = network if len(sizes) > 1 else 0
+        propagate(nodes[row][: sizes[row]], links[row], weights[network], opcodes, values, inputs)
+        for slot in outputs[row]:
+            store_at(flat, written, load(values, slot))
+            written += count
+    return flat[:written].reshape(len(weights), outputs.shape[1], count)

@@ -1,0 +1,6 @@
+"""Substrates and the networks on them.
+
+`layers` says where neurons stand and which are linked. A `Substrate` adds weights to that, and
+gives `Network`s: one at a time, or a population's at once as `Networks`. `topology` is the form in
+which the kernels run them. The public names are exported by `hybridneat.plugins`.
+"""

@@ -1,0 +1,221 @@
+"""Feed-forward networks, one at a time and a population at once."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.functions import Function
+from hybridneat.plugins.kernels.lanes import WIDTH
+from hybridneat.plugins.kernels.opcodes import opcodes
+from hybridneat.plugins.kernels.tiles import TILE, activate_many
+from hybridneat.plugins.kernels.wiring import LINK, NODE, Floats, Wiring, activate_few
+from hybridneat.plugins.registry import register
+
+if TYPE_CHECKING:
+    from hybridneat.plugins.networks.substrate import Substrate
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """Everything about some networks but their weights."""
+
+    wiring: Wiring
+    inputs: int
+    function_names: tuple[str, ...]
+
+    @cached_property
+    def functions(self) -> tuple[Function, ...]:
+        return tuple(map(register.function.get, self.function_names))
+
+    @cached_property
+    def opcodes(self) -> NDArray[Any]:
+        return opcodes(*self.functions)
+
+    def rows(self, rows: Any) -> "Topology":
+        """Return the topology of the networks that a slice or an index array picks."""
+        if len(self.wiring.sizes) == 1:
+            return self
+        part = Topology(Wiring(*(a[rows] for a in self.wiring)), self.inputs, self.function_names)
+        vars(part).update(functions=self.functions, opcodes=self.opcodes)
+        return part
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The functions travel, since a worker may lack the registration. Opcodes are addresses.
+        state = {**vars(self), "functions": self.functions}
+        state.pop("opcodes", None)
+        return state
+
+
+class Networks(Sequence["Network"]):
+    """A population's networks. Index it for one Network, or activate them all at once.
+
+    Attributes:
+        substrate: their substrate, or None if they grew their own topologies.
+        genes: the (networks, most links) weights that the topology's links index.
+    """
+
+    def __init__(self, topology: Topology, genes: Floats, substrate: "Substrate | None") -> None:
+        self.topology = topology
+        self.genes = genes
+        self.substrate = substrate
+
+    @property
+    def weights(self) -> Floats:
+        """Read-only float32 weights, (networks, links), in the substrate's order."""
+        if self.substrate is None:
+            raise SettingError(
+                "A network that grew its own topology (as under 'neat') has no weights on the "
+                "substrate's links. Use only `activate`, or an algorithm with a fixed substrate."
+            )
+        view = self.genes.view()
+        view.flags.writeable = False
+        return view
+
+    def activate(self, inputs: ArrayLike) -> Floats:
+        """Run every network on inputs of shape (..., inputs). Returns (networks, ..., outputs)."""
+        topology, inputs = self.topology, np.asarray(inputs)
+        if inputs.shape[-1:] != (topology.inputs,):
+            raise SettingError(
+                f"The network has {topology.inputs} inputs, so activate needs an array of shape "
+                f"({topology.inputs},) or (patterns, {topology.inputs}), not {inputs.shape}."
+            )
+        patterns = np.array(inputs.reshape(-1, topology.inputs).T, np.float32, order="C")
+        out = self.run(patterns)
+        return out.transpose(0, 2, 1).reshape(len(out), *inputs.shape[:-1], out.shape[1])
+
+    def run(self, patterns: Floats, tile: int = TILE) -> Floats:
+        """As `activate`, unchecked, from contiguous (inputs, n) to (networks, outputs, n).
+
+        Patterns are computed `tile` at a time, and what is the same in every tile only once.
+        """
+        arguments = *self.topology.wiring, self.genes, self.topology.opcodes, patterns
+        if patterns.shape[1] <= WIDTH:
+            return activate_few(*arguments)
+        shape = len(self), self.topology.wiring.outputs.shape[1], patterns.shape[1]
+        out = np.empty(shape, np.float32)  # numpy asks for huge pages, and numba does not
+        activate_many(*arguments, min(tile, patterns.shape[1]), out)
+        return out
+
+    def __len__(self) -> int:
+        return len(self.genes)
+
+    @overload
+    def __getitem__(self, index: int) -> "Network": ...
+    @overload
+    def __getitem__(self, index: slice | NDArray[np.integer]) -> "Networks": ...
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, int | np.integer):
+            row = range(len(self))[index]
+            return Network(self._part(slice(row, row + 1)))
+        if isinstance(index, slice) and index.step is not None:
+            index = np.arange(len(self))[index]  # the kernels need contiguous rows
+        return self._part(index)
+
+    def _part(self, rows: Any) -> "Networks":
+        return Networks(self.topology.rows(rows), self.genes[rows], self.substrate)
+
+    def __iter__(self) -> Iterator["Network"]:
+        return (Network(self._part(slice(row, row + 1))) for row in range(len(self)))
+
+
+class Network:
+    """One feed-forward network. It keeps no state, so a controller is activated once a step.
+
+    Attributes:
+        batch: the same network as a Networks of one.
+    """
+
+    def __init__(self, batch: Networks) -> None:
+        self.batch = batch
+
+    @property
+    def substrate(self) -> "Substrate | None":
+        """Its substrate, or None if it grew its own topology."""
+        return self.batch.substrate
+
+    @property
+    def weights(self) -> Floats:
+        """Read-only flat float32 weights, in the substrate's order."""
+        return self.batch.weights[0]
+
+    def activate(self, inputs: ArrayLike) -> Floats:
+        """Return the outputs (..., outputs) for one pattern or many, of shape (..., inputs)."""
+        return self.batch.activate(inputs)[0]
+
+    def copy(self) -> "Network":
+        """Return the network in arrays of its own, which do not keep its population alive."""
+        return Network(self.batch[np.zeros(1, int)])
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """Return the network as plain arrays, which numpy alone can run.
+
+        Slots hold the `inputs` values, then the nodes, in an order in which they can be computed.
+        Node i gives `function[i](bias[i] + response[i] * sum)`, where the sum of `weight` times
+        the value in slot `source` is over the links whose `target` is its slot.
+        `outputs` are slots too.
+        """
+        topology = self.batch.topology
+        nodes = topology.wiring.nodes[0, : topology.wiring.sizes[0]]
+        links = topology.wiring.links[0, : nodes["last"].max()]
+        slots = topology.inputs + np.arange(len(nodes))
+        return {
+            "inputs": np.array(topology.inputs),
+            "outputs": topology.wiring.outputs[0].astype(int),
+            "function": np.array(topology.function_names)[nodes["function"]],
+            "bias": nodes["bias"].astype(float),
+            "response": nodes["response"].astype(float),
+            "source": links["source"].astype(int),
+            "target": np.repeat(slots, nodes["last"] - nodes["first"]),
+            "weight": self.batch.genes[0, links["gene"]].astype(float),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Network":
+        """Return the network that `to_arrays` described, without a substrate."""
+        inputs, target = int(arrays["inputs"]), arrays["target"]
+        names, functions = np.unique(arrays["function"], return_inverse=True)
+        nodes, links = np.zeros(len(functions), NODE), np.zeros(len(target), LINK)
+        ends = np.concatenate([arrays["source"], arrays["outputs"]])
+        if ((ends < 0) | (ends >= inputs + len(nodes))).any() or (np.diff(target) < 0).any():
+            raise SettingError("These arrays do not describe a network, as `to_arrays` does.")
+        bounds = np.searchsorted(target, inputs + np.arange(len(nodes) + 1))
+        nodes["first"], nodes["last"], nodes["function"] = bounds[:-1], bounds[1:], functions
+        nodes["bias"], nodes["response"] = arrays["bias"], arrays["response"]
+        links["source"], links["gene"] = arrays["source"], np.arange(len(links))
+        outputs, sizes = arrays["outputs"].astype(np.uint32), np.array([len(nodes)], np.uint32)
+        wiring = Wiring(nodes[None], links[None], outputs[None], sizes)
+        genes = arrays["weight"].astype(np.float32).reshape(1, len(links))
+        return cls(Networks(Topology(wiring, inputs, tuple(names.tolist())), genes, None))
+
+    def to_neat(self) -> Any:
+        """Return the same network as a `neat.nn.FeedForwardNetwork`, which `neat.export` takes."""
+        from neat.aggregations import sum_aggregation
+        from neat.nn import FeedForwardNetwork
+
+        arrays = {name: array.tolist() for name, array in self.to_arrays().items()}
+        inputs, outputs = arrays["inputs"], arrays["outputs"]
+        slots = range(inputs, inputs + len(arrays["bias"]))
+        keys = {slot: len(outputs) + slot for slot in slots}
+        keys |= {slot: -slot - 1 for slot in range(inputs)}
+        keys |= {slot: key for key, slot in enumerate(outputs)}
+        incoming: dict[int, list[tuple[int, float]]] = {slot: [] for slot in slots}
+        for source, target, weight in zip(
+            arrays["source"], arrays["target"], arrays["weight"], strict=True
+        ):
+            incoming[target].append((keys[source], weight))
+        evaluations = [
+            (keys[slot], register.function.get(name), sum_aggregation, bias, gain, incoming[slot])
+            for slot, name, bias, gain in zip(
+                slots, arrays["function"], arrays["bias"], arrays["response"], strict=True
+            )
+        ]
+        input_keys = [keys[slot] for slot in range(inputs)]
+        return FeedForwardNetwork(input_keys, list(range(len(outputs))), evaluations)
+
+    def __repr__(self) -> str:
+        return f"Network({self.substrate or 'with its own topology'})"

@@ -1,0 +1,1 @@
+"""The `hybridneat` command: its `commands`, and the `listing` that `hybridneat list` prints."""

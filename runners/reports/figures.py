@@ -1,0 +1,172 @@
+"""Which figures a report shows, and how they are laid out."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+from pandas.api.types import is_numeric_dtype
+
+from hybridneat.plugins import SettingError
+from hybridneat.runners import plots
+from hybridneat.runners.plots.networks import genome_graph
+from hybridneat.runners.plots.style import text
+from hybridneat.runners.reports.wording import describe_level
+from hybridneat.runners.runs.result import Result
+from hybridneat.runners.studies.result import StudyResult
+
+_MOST_PANELS, _MOST_ANALYSES, _MOST_DRAWN_LINKS = 12, 4, 200
+_BANDS = "Lines are medians over the runs, and bands span the quartiles."
+_STARS = (
+    "Medians and quartiles. Stars mark one that beats all the others at that level "
+    "(Holm-corrected p below 0.05, 0.01, 0.001)."
+)
+
+
+class Picture(NamedTuple):
+    name: str  # of its files
+    caption: str
+    figure: Figure
+
+
+def _panels(count: int, **options: Any) -> tuple[Figure, list[Any]]:
+    columns = min(count, 2 if count == 4 else 3)
+    rows = -(-count // columns)
+    size = (7.0, 4.2) if count == 1 else (min(4.6 * columns, 11.5), 3.4 * rows)
+    figure = Figure(figsize=size, layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def _single(name: str, caption: str, draw: Any, *args: Any, **options: Any) -> Picture:
+    figure, (ax,) = _panels(1, **options)
+    draw(ax, *args)
+    return Picture(name, caption, figure)
+
+
+def _by_layer(name: str, caption: str, draw: Any, subject: Any, layers: int) -> Picture:
+    figure, axes = _panels(min(layers, _MOST_PANELS))
+    for layer, ax in enumerate(axes):
+        draw(ax, subject, layer)
+    return Picture(name, caption, figure)
+
+
+def champion_pictures(result: Result, whose: str) -> Iterator[Picture]:
+    network, earlier = result.champion.network, result.before_switch
+    with suppress(SettingError):  # a plugin's encoding may not be installed here
+        if genome_graph(result) is not None:
+            caption = f"The best CPPN of {whose}. Red links are positive, blue ones negative."
+            yield _single("cppn", caption, plots.cppn_graph, result)
+    if network.substrate is None or network.substrate.link_count <= _MOST_DRAWN_LINKS:
+        caption = f"The champion of {whose}, inputs at the bottom. Red excites, blue inhibits."
+        yield _single("network", caption, plots.network_drawing, network)
+    if network.substrate is None:
+        return
+    layers = len(network.substrate.sizes) - 1
+    yield _by_layer(
+        "weights", f"The champion's weights in {whose}.", plots.weight_map, network, layers
+    )
+    caption = "The same weights on the substrate. Thicker links are stronger."
+    yield _single(
+        "substrate", caption, plots.substrate_3d, network, subplot_kw={"projection": "3d"}
+    )
+    if earlier is not None and earlier.network.substrate is not None:
+        caption = "What the phase after the switch changed in that champion."
+        yield _by_layer("changes", caption, plots.direct_changes, result, layers)
+
+
+def run_pictures(result: Result) -> Iterator[Picture]:
+    yield _single("curves", "Each generation's champion.", plots.learning_curves, result)
+    yield _single("species", "The number of species.", plots.species_over_time, result)
+    for index, column in enumerate(result.observed):
+        caption = f"{column} of each generation's champion."
+        yield _single(f"observed-{index + 1}", caption, plots.learning_curves, result, None, column)
+    yield from champion_pictures(result, "the run")
+
+
+def _levels(study: StudyResult, without: str | None = None) -> list[dict[str, Any]]:
+    """Return the distinct levels of all factors but one, thinned evenly to fit a figure."""
+    levels = ({k: v for k, v in cell["level"].items() if k != without} for cell in study.cells)
+    distinct = list({repr(level): level for level in levels}.values())
+    if len(distinct) <= _MOST_PANELS:
+        return distinct
+    return [distinct[n * (len(distinct) - 1) // (_MOST_PANELS - 1)] for n in range(_MOST_PANELS)]
+
+
+def _one_legend(ax: Any, axes: list[Any]) -> None:
+    if ax is not axes[0] and ax.get_legend() is not None and len(axes) > 2:
+        ax.get_legend().remove()
+
+
+def _by_level(name: str, caption: str, levels: list[dict[str, Any]], draw: Any) -> Picture:
+    figure, axes = _panels(len(levels), sharey=True)
+    for ax, level in zip(axes, levels, strict=True):
+        draw(ax, level)
+        ax.set_title(text(describe_level(level), 45), fontsize="medium", pad=14)
+        _one_legend(ax, axes)
+        if not ax.get_subplotspec().is_first_col():
+            ax.set_ylabel("")
+    return Picture(name, caption, figure)
+
+
+def _against(study: StudyResult, factor: str | None, name: str, generation: int | None) -> Picture:
+    def draw(ax: Any, level: dict[str, Any]) -> None:
+        plots.metric_against(ax, study, factor, level, generation=generation)
+
+    when = "The champions" if generation is None else f"Generation {generation}"
+    return _by_level(name, f"{when}. {_STARS}", _levels(study, factor), draw)
+
+
+def _ratios(study: StudyResult, baseline: str, factor: str | None) -> Picture:
+    def draw(ax: Any, level: dict[str, Any]) -> None:
+        plots.ratio_against(ax, study, baseline, factor, level)
+
+    caption = f"Each champion over that of {baseline} on the same instance: medians and quartiles."
+    return _by_level("ratio", caption, _levels(study, factor), draw)
+
+
+def _analyses(study: StudyResult, factor: str | None) -> Iterator[Picture]:
+    """Yield a figure of the numeric findings for each of the first levels of the other factors."""
+    measured = [name for name in study.finding_columns if is_numeric_dtype(study.results[name])]
+    for number, level in enumerate(_levels(study, factor)[:_MOST_ANALYSES] if measured else (), 1):
+        figure, axes = _panels(min(len(measured), _MOST_PANELS))
+        for ax, column in zip(axes, measured, strict=False):
+            plots.metric_against(ax, study, factor, level, column=column)
+            _one_legend(ax, axes)
+        where = f" at {describe_level(level)}" if level else ""
+        caption = f"Analyses of the champions{where}: medians and quartiles."
+        yield Picture("analyses" if number == 1 else f"analyses-{number}", caption, figure)
+
+
+def _example(study: StudyResult) -> int:
+    """Return the row of a median run: of the last cell that switched, or else of the first."""
+    cells = [rows for cell in range(len(study.cells)) if len(rows := study.rows(cell))]
+    rows = next((r for r in reversed(cells) if r["switched_at"].notna().any()), cells[0])
+    return int(rows["metric"].sort_values(kind="stable").index[len(rows) // 2])
+
+
+def study_pictures(study: StudyResult) -> Iterator[Picture]:
+    if not study.summary["runs"].any():
+        return
+    factors: list[Any] = study.factors or [None]
+    for number, factor in enumerate(factors, 1):
+        for generation in (None, *study.record["compare_at"]):
+            name = f"metric-{number}" + ("" if generation is None else f"-generation-{generation}")
+            yield _against(study, factor, name, generation)
+    if baseline := study.record["given"].get("baseline"):
+        yield _ratios(study, baseline, factors[0])
+    # A lone algorithm's levels are best seen together.
+    together = len(study.series) == 1 and len(study.cells) <= _MOST_PANELS
+    levels = [{}] if together else _levels(study)
+    for name, plot in (("curves", plots.learning_curves), ("species", plots.species_over_time)):
+        caption = f"{'The metric' if name == 'curves' else 'Species'} over time. {_BANDS}"
+        yield _by_level(name, caption, levels, lambda ax, level, f=plot: f(ax, study, level))
+    yield from _analyses(study, factors[0])
+    row = _example(study)
+    cell = study.cells[row // study.record["runs"]]
+    whose = ", ".join(
+        filter(None, [f"a median run of {cell['series']}", describe_level(cell["level"])])
+    )
+    yield from champion_pictures(study.load_run(row), whose)

@@ -1,0 +1,155 @@
+"""What a run gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hybridneat.plugins import (
+    Encoding,
+    Genomes,
+    Metric,
+    Network,
+    Problem,
+    SettingError,
+    Substrate,
+    register,
+)
+from hybridneat.plugins.kernels.wiring import Floats
+from hybridneat.plugins.runtime.scoring import measure
+from hybridneat.runners.store.fingerprint import substrate_digest
+
+HISTORY_COLUMNS = (
+    "generation",
+    "phase",
+    "metric",
+    "score",
+    "population",
+    "species",
+    "median_score",
+    "evaluations",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Champion:
+    """A snapshot of the network with the best score.
+
+    Attributes:
+        genome: its genes, as a population of one.
+        phase: the place of its phase in the run, from 0.
+    """
+
+    network: Network
+    metric: float
+    score: float
+    generation: int
+    phase: int
+    genome: Genomes = field(repr=False)
+
+    @property
+    def weights(self) -> Floats:
+        """Flat weights: in the substrate's order or, under NEAT, of the links that it grew."""
+        if self.network.substrate is None:
+            return self.network.to_arrays()["weight"].astype(np.float32)
+        return self.network.weights.copy()
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One run.
+
+    Attributes:
+        history: a row a generation.
+        champion: the best of the whole run or, where the goal changes, since it last did.
+        before_switch: the champion as it stood at the latest switch, if there was one.
+        record: what `run.json` holds: every resolved setting, the status and the versions.
+        folder: where it is stored, if it is.
+    """
+
+    history: pd.DataFrame
+    champion: Champion
+    before_switch: Champion | None
+    record: dict[str, Any]
+    folder: Path | None = None
+    _plan: Any = None
+
+    @property
+    def seed(self) -> int:
+        return self.record["seed"]
+
+    @property
+    def status(self) -> str:
+        """Why it ended: finished, target, time, stopped, interrupted, failed, or still running."""
+        return self.record["status"]
+
+    @property
+    def metric(self) -> Metric:
+        return Metric(**self.record["metric"])
+
+    @property
+    def switches(self) -> list[int]:
+        """The first generation of each phase but the first."""
+        return self.record["switches"]
+
+    @property
+    def observed(self) -> list[str]:
+        """The history's columns that the problem has added."""
+        return list(self.history.columns[len(HISTORY_COLUMNS) :])
+
+    @property
+    def problem(self) -> Problem:
+        """The instance that the run met. After `load`, it must be registered or imported."""
+        if self._plan is not None:
+            return self._plan.problem.instance(self.seed)
+        kind = register.problem.find(self.record["problem"])
+        if not (isinstance(kind, type) and issubclass(kind, Problem)):
+            raise SettingError(
+                f"The problem {self.record['problem']} is not registered, and opening a result "
+                "imports nothing. Pass it as problem=..., or on the command line with --problem."
+            )
+        problem = kind.from_settings(self.record["problem_settings"])
+        if substrate_digest(problem) != self.record["substrate"]:
+            raise SettingError(
+                f"The stored settings do not give {self.record['problem']} the run's substrate. "
+                "Pass the problem itself as problem=..."
+            )
+        return problem.instance(self.seed)
+
+    def encoding(self, substrate: Substrate, champion: Champion | None = None) -> Encoding:
+        """Return the encoding of a champion's phase, with the run's settings, on a substrate."""
+        phase = (champion or self.champion).phase
+        if self._plan is not None:
+            return self._plan.stages[phase].build(substrate)
+        stored: Mapping[str, Any] = self.record["phases"][phase]
+        kind = register.encoding.find(stored["encoding"])
+        if not (isinstance(kind, type) and issubclass(kind, Encoding)):
+            raise SettingError(f"The encoding {stored['encoding']} is not registered: import it.")
+        return kind.from_settings(stored["settings"], substrate=substrate)
+
+    def retest(self, problem: Problem | None = None, **changes: Any) -> float:
+        """Return the champion's metric on the same problem with some settings changed.
+
+        A CPPN is drawn anew on the changed substrate. Direct genes fit only their own size.
+        `problem` stands in for the run's own, with the run's seed.
+        """
+        changed = (problem or self.problem).instance(self.seed).with_settings(**changes)
+        encoding = self.encoding(changed.substrate)
+        try:
+            network = encoding.express(self.champion.genome)[0]
+        except SettingError as error:
+            phase = self.record["phases"][self.champion.phase]["name"]
+            raise SettingError(
+                f"The champion comes from {phase!r}, whose genes do not fit the changed substrate. "
+                f"Only a CPPN alone can be drawn at another resolution. ({error})"
+            ) from error
+        return measure(changed, network, self.champion.generation)
+
+    def __repr__(self) -> str:
+        return (
+            f"Result({self.record['algorithm']} on {self.record['problem']}, seed {self.seed}, "
+            f"{len(self.history)} generations, {self.metric.name} {self.champion.metric:.4g})"
+        )
