@@ -23,7 +23,7 @@ test: install
 benchmark: install
 	$(BIN)/python benchmarks/speed.py
 
-install: $(VENV)/kernels
+install: $(LINKED)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -32,9 +32,4 @@ $(LINKED): pyproject.toml | $(BIN)/python
 	rm -f $(VENV)/linked-*
 	$(BIN)/python -m pip install -q -e '.[quadruped,gymnasium,dask,test]' \
 		--config-settings editable_mode=strict
-	touch $@
-
-# numba notices an edit only in a kernel's own file, not in the helpers that it calls.
-$(VENV)/kernels: $(LINKED) $(shell grep -lE '^@(kernel|helper|inlined|intrinsic)' $(FILES))
-	find build $(SOURCE) -name '*.nb[ic]' -delete
 	touch $@

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridneat.plugins.encoding import Fitness, Matings, Rows
+from hybridneat.plugins.encoding import Matings, Rows
+from hybridneat.plugins.search import Fitness
 from hybridneat.plugins.settings import Configurable, setting
 
 
@@ -21,13 +22,17 @@ class Breeding(Configurable):
     one_parent_probability: float = setting(0.25, "Offspring without crossover.", ge=0, le=1)
     elite_species_size: int = setting(5, "Offspring that let a species keep its best.", ge=1)
 
+    def survivors(self, sizes: Any) -> Any:
+        """Return how many of the best may breed, in groups of these sizes."""
+        return np.maximum(1, np.ceil(self.survival_fraction * sizes - 1e-9))
+
 
 def selection_weights(fitness: Fitness) -> NDArray[np.float64]:
     """Return the weights, scaled so that the largest is 1.
 
     Without log weights they follow the rank, which ignores the scores' sign, offset and scale.
     """
-    scores, logs = fitness
+    scores, logs = fitness.scores, fitness.log_weights
     if logs is None:
         ordered = np.sort(scores)
         ranks = np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")
@@ -64,7 +69,7 @@ def choose_parents(
     `ranked` lists the individuals species by species, best first; `sizes` are the species' sizes.
     """
     species = np.repeat(np.arange(len(sizes)), offspring)
-    breeders = np.maximum(1, np.ceil(breeding.survival_fraction * sizes - 1e-9))[species]
+    breeders = breeding.survivors(sizes)[species]
     draws: Any = rng.random((3, len(species)))
     first, second = (draws[:2] * breeders).astype(np.int64)
     second = np.where(draws[2] < breeding.one_parent_probability, first, second)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridneat.encodings.breeding import Breeding, apportion, choose_parents, selection_weights
-from hybridneat.plugins.encoding import Fitness, Genomes, Matings, Rows, count, individual
+from hybridneat.plugins.encoding import Genomes, Matings, Rows, count, individual
+from hybridneat.plugins.search import Fitness
 
 Near = Callable[[Genomes, Rows, Genomes, int, float], NDArray[np.bool_]]
 

@@ -16,6 +16,9 @@ class AtGeneration(SwitchRule):
     def due(self, history: Mapping[str, Sequence[Any]], start: int) -> bool:
         return len(history["score"]) >= self.switch
 
+    def fixed_start(self) -> int:
+        return self.switch
+
 
 class Stall(SwitchRule):
     """Switch when the latest gain is a small part of all that the phase has gained.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hybridneat.encodings.cppn.encoding import CPPNEncoding
 from hybridneat.encodings.direct import kernels
 from hybridneat.encodings.direct.genes import DirectGenes, coin_flips, mutation_sites
-from hybridneat.plugins.encoding import Genomes, Matings, Rows, SearchContext, count
+from hybridneat.plugins.encoding import Genomes, Matings, Rows, count
 from hybridneat.plugins.kernels.lanes import WIDTH
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.settings import setting
@@ -19,7 +19,7 @@ class TwoPartEncoding(CPPNEncoding, DirectGenes):
     """A CPPN and direct `genes` that evolve together. Their distances add up."""
 
     bytes_per_link: ClassVar[int] = 8
-    hooks: ClassVar[tuple[str, ...]] = ()
+    is_only_a_graph: ClassVar[bool] = False
 
     @abstractmethod
     def neutral_genes(self, cppns: Genomes) -> Genomes:
@@ -53,9 +53,6 @@ class TwoPartEncoding(CPPNEncoding, DirectGenes):
         self, genomes: Genomes, rows: Rows, others: Genomes, other: int, threshold: float
     ) -> NDArray[np.bool_]:
         return self._distances(genomes, rows, others, other, threshold) < threshold
-
-    def search(self, context: SearchContext) -> None:
-        return None
 
 
 class OffsetEncoding(TwoPartEncoding):

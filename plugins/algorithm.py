@@ -7,6 +7,7 @@ from typing import Any
 
 from hybridneat.plugins.encoding import Adapter, Encoding
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.search import Search
 from hybridneat.plugins.settings import Configurable
 
 
@@ -21,18 +22,24 @@ class SwitchRule(Configurable, ABC):
         generation `start`, and has had at least one generation.
         """
 
+    def fixed_start(self) -> int | None:
+        """Return the generation at which it is due, if that is known before the run."""
+        return None
+
 
 @dataclass(frozen=True)
 class Phase:
-    """A stretch of a run under one encoding.
+    """A stretch of a run under one encoding and one search.
 
     Attributes:
-        encoding: a registered name, or an Encoding class.
+        encoding: how genomes vary: a registered name, or an Encoding class. The name of a search
+            stands for that search on its default encoding.
         adapter: what converts the previous phase's population: a registered name or a function.
         switch: when this phase starts: a generation, a rule's name or a rule. By default it is
             the run's `switch`.
         settings: settings for this phase, which the run's own override.
-        name: what the history calls it. By default it is the encoding's name.
+        name: what the history calls it. By default it is the first argument's name.
+        search: who breeds: a registered name, or a Search class. By default it is "speciated".
     """
 
     encoding: str | type[Encoding]
@@ -40,6 +47,7 @@ class Phase:
     switch: int | str | SwitchRule | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     name: str | None = None
+    search: str | type[Search] | None = None
 
 
 @dataclass(frozen=True)

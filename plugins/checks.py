@@ -5,8 +5,9 @@
 >>> check_problem(BitMirroring(size=3))
 """
 
+import copy
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from hybridneat.plugins.algorithm import SwitchRule
 from hybridneat.plugins.encoding import Adapter, Encoding, Genomes, Matings, count, take
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.networks.substrate import Substrate
-from hybridneat.plugins.problem import Problem, check_contract
+from hybridneat.plugins.problem import Problem, check_contract, is_splittable
 from hybridneat.plugins.registry import register
-from hybridneat.plugins.runtime.scoring import is_splittable, log_weights, measure, score
+from hybridneat.plugins.runtime.scoring import log_weights, measure, score
 from hybridneat.plugins.runtime.workers import Workers, WorkerSettings
+from hybridneat.plugins.search import Fitness, Search
 
 _SIZE = 6
 
@@ -31,7 +33,9 @@ def _scores(problem: Problem, weights: Any) -> Any:
     return score(problem, problem.substrate.networks(weights), 0).scores
 
 
-def check_problem(problem: Problem, *, start_method: str | None = None) -> None:
+def check_problem(
+    problem: Problem, *, start_method: Literal["fork", "spawn"] | None = None
+) -> None:
     """Check shapes, determinism, that a batch scores as its members do, and use in a worker.
 
     A problem that fails or gives a wrong shape raises the same error as it would in a run.
@@ -43,7 +47,7 @@ def check_problem(problem: Problem, *, start_method: str | None = None) -> None:
     mend = "Draw only from `rng` and `instance_rng()`, and keep no state between calls."
     for again in (problem, problem.instance(1)):
         _require(np.array_equal(scores, _scores(again, weights)), f"Scores do not repeat. {mend}")
-    metrics = [measure(problem, networks[0], 0) for _ in range(2)]
+    metrics = [measure(problem, networks[0], 0).scores for _ in range(2)]
     _require(metrics[0] == metrics[1], f"The metric does not repeat. {mend}")
 
     if is_splittable(problem):
@@ -52,20 +56,23 @@ def check_problem(problem: Problem, *, start_method: str | None = None) -> None:
             np.array_equal(scores, singles), "A network scores differently alone and in a batch."
         )
     if problem.remember_scores:
-        steady = is_splittable(problem) and not score(problem, networks, 0).noisy
+        scored = score(problem, networks, 0)
+        steady = is_splittable(problem) and not (scored.drew or scored.drew_globally)
         _require(steady, "remember_scores needs a problem that is splittable and draws nothing.")
-    logs = log_weights(problem, np.sort(scores))
+    logs = log_weights(problem, np.sort(scores), 0)
     _require(logs is None or (logs[1:] >= logs[:-1]).all(), "log_weights falls as scores rise.")
 
     settings = WorkerSettings(start_method=start_method)
-    with Workers(partial(_scores, problem), settings) as workers:
-        ((_, remote, error),) = workers.each([(0, weights)])
+    with Workers(settings, problem) as workers:
+        ((_, remote, error),) = workers.each([(0, partial(_scores, weights=weights))])
     _require(error is None, f"It fails in a worker: {error}")
     _require(np.array_equal(scores, remote), f"A worker gives other scores. {mend}")
 
 
 def _same(a: Genomes, b: Genomes) -> bool:
-    return a.keys() == b.keys() and all(np.array_equal(a[name], b[name]) for name in a)
+    return a.keys() == b.keys() and all(
+        np.array_equal(a[name], b[name], equal_nan=a[name].dtype.kind == "f") for name in a
+    )
 
 
 def _check_genomes(genomes: Genomes, size: int, maker: str) -> None:
@@ -123,6 +130,42 @@ def check_adapter(adapter: Adapter, source: Encoding, target: Encoding) -> None:
     _require(_same(genomes, pristine), "The adapter changed the genomes that it was given.")
     before, after = _behaviour(source.express(genomes)), _behaviour(target.express(converted))
     _require(np.allclose(before, after, atol=1e-4), "The adapter changes the networks.")
+
+
+def check_search(search: Search, *, population: int = 12, generations: int = 6) -> None:
+    """Check shapes, determinism, that parents are left unchanged, and that it resumes exactly.
+
+    Its networks are given made-up scores, with two objectives and two descriptors from -1 to 1.
+    """
+    encoding = search.encoding
+
+    def twin() -> Search:
+        return search.from_settings(search.settings, encoding=encoding)
+
+    def step(one: Search, genomes: Genomes, generation: int) -> Genomes:
+        outputs = np.tanh(_behaviour(encoding.express(genomes))[:, :, 0], dtype=float)
+        fitness = Fitness(outputs.sum(axis=1), None, outputs[:, :2], outputs[:, 2:4])
+        return one.breed(genomes, fitness, generation, np.random.default_rng(generation))
+
+    genomes, search = encoding.create(population, np.random.default_rng(0)), twin()
+    search.begin(genomes, 0)
+    for generation in range(generations):
+        memory = search.memory()
+        kept, parents = copy.deepcopy((dict(memory), genomes))
+        storable = all(isinstance(a, np.ndarray) and not a.dtype.hasobject for a in kept.values())
+        _require(storable, "memory must give numpy arrays of numbers, which can be stored.")
+        children = step(search, genomes, generation)
+        _check_genomes(children, population, "breed")
+        _require(_same(genomes, parents), "breed changed the parents: make new arrays.")
+        _require(_same(dict(memory), kept), "breed changed arrays that memory gave: give copies.")
+        resumed = twin()
+        resumed.restore(genomes, kept)
+        _require(
+            _same(children, step(resumed, genomes, generation)),
+            "A restored search breeds differently. Draw only from `rng`, and let `memory` and "
+            "`restore` carry all that it keeps.",
+        )
+        genomes = children
 
 
 def check_switch_rule(rule: SwitchRule) -> None:

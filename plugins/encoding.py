@@ -1,7 +1,7 @@
-"""The contracts of an encoding, of the adapters between encodings, and of their search."""
+"""The contracts of an encoding, and of the adapters between encodings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from dataclasses import field
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.networks.substrate import Substrate
-from hybridneat.plugins.settings import Configurable
+from hybridneat.plugins.settings import Configurable, overrides_first
 
 Genomes = dict[str, NDArray[Any]]
 """A population's genes: named numeric arrays with a row an individual. Never changed in place."""
@@ -58,19 +58,26 @@ class Matings(NamedTuple):
 class Encoding(Configurable, ABC):
     """How genomes are made, varied and compared, and how they become networks.
 
-    Selection and speciation are not its business: the same ones serve every encoding. It keeps no
-    state but its settings, which are declared as a Problem's are.
+    Who breeds is the business of a Search. An encoding keeps no state but its settings, which are
+    declared as a Problem's are.
 
     Attributes:
         fixed_substrate: False if its networks grow their own topology.
         bytes_per_link: memory for one individual, for each link of the substrate.
-        hooks: which of `run`'s `toolbox` and `reporters` its search uses.
+        expression_settings: the settings that decide which network a genome stands for. A run
+            that starts from a champion takes them over.
     """
 
+    substrate: Substrate = field(kw_only=False)
     fixed_substrate: ClassVar[bool] = True
     bytes_per_link: ClassVar[int] = 4
-    hooks: ClassVar[tuple[str, ...]] = ()
-    _reserved = frozenset({"substrate"})
+    expression_settings: ClassVar[tuple[str, ...]] = ()
+    _parts = _reserved = frozenset({"substrate"})
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if overrides_first(cls, "distances", "near"):  # a parent's shortcut would bypass it
+            cls.near = Encoding.near  # type: ignore[method-assign]
 
     def __init__(self, substrate: Substrate, **settings: Any) -> None:
         super().__init__(**settings)
@@ -110,10 +117,6 @@ class Encoding(Configurable, ABC):
         """Return one genome as a networkx.DiGraph for drawing, or None if it is no graph."""
         return None
 
-    def search(self, context: "SearchContext") -> "Search | None":
-        """Return a search of its own, or None for the speciated one that all encodings share."""
-        return None
-
 
 class Adapter(Protocol):
     """Turns one encoding's population into another's, keeping every network where it can."""
@@ -121,47 +124,3 @@ class Adapter(Protocol):
     def __call__(
         self, genomes: Genomes, source: Encoding, target: Encoding, rng: np.random.Generator, /
     ) -> Genomes: ...
-
-
-class Fitness(NamedTuple):
-    """A generation's scores, and the logarithms of their selection weights (None: by rank)."""
-
-    scores: NDArray[np.float64]
-    log_weights: NDArray[np.float64] | None = None
-
-
-class SearchContext(NamedTuple):
-    """What a search starts from: a new phase, or a checkpoint."""
-
-    genomes: Genomes  # the population that is scored next
-    memory: Mapping[str, NDArray[Any]]  # what `Search.memory` gave, or nothing in a new phase
-    breeding: Any  # the run's hybridneat.encodings.breeding.Breeding
-    seed: int
-    generation: int  # the one that is scored next
-    hooks: Mapping[str, Any]  # the caller's `toolbox` and `reporters`, if any
-
-
-class Search(ABC):
-    """Carries a population from one generation to the next.
-
-    Attributes:
-        genomes: the population that is scored next.
-    """
-
-    genomes: Genomes
-
-    def species_count(self) -> int:
-        """Return the number of species among `genomes`."""
-        return 1
-
-    @abstractmethod
-    def step(self, evaluate: Callable[[Genomes], Fitness], generation: int) -> None:
-        """Call `evaluate` once, on `genomes`, then replace them with their offspring."""
-
-    @abstractmethod
-    def memory(self) -> dict[str, NDArray[Any]]:
-        """Return all else that a resumed run needs, in arrays that later steps leave alone."""
-
-    @abstractmethod
-    def forget_scores(self) -> None:
-        """Drop whatever depends on past scores: the goal has changed."""

@@ -29,9 +29,9 @@ class MissingExtraError(HybridneatError, ImportError):
 def unknown(kind: str, name: object, valid: Iterable[str]) -> SettingError:
     """Return the error for a misspelt name, with the nearest valid one."""
     names = sorted(set(valid))
-    nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(str(name)[:200], names, n=1, cutoff=0.5)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
-    return SettingError(f"Unknown {kind} {name!r}. {hint if names else 'There are none.'}")
+    return SettingError(f"Unknown {kind} {name!r:.200}. {hint if names else 'There are none.'}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -158,7 +158,7 @@ def _import_file(path: Path) -> ModuleType:
     name = f"{FILE_MODULE_PREFIX}{hashlib.sha256(source).hexdigest()[:12]}@{path.stem}"
     if name not in sys.modules:
         module = ModuleType(name)
-        vars(module).update(__file__=str(path), __source__=source)
+        vars(module)["__file__"] = str(path)
         if str(path.parent) not in sys.path:  # as for a script, its neighbours can be imported
             sys.path.append(str(path.parent))
         sys.modules[name] = module
@@ -176,10 +176,22 @@ class Registry:
     def __init__(self) -> None:
         self.problem = Catalogue("problem", "hybridneat.problems")
         self.encoding = Catalogue("encoding", "hybridneat.encodings")
+        self.search = Catalogue("search", "hybridneat.searches")
         self.adapter = Catalogue("adapter", "hybridneat.adapters")
         self.algorithm = Catalogue("algorithm", "hybridneat.algorithms")
         self.switch_rule = Catalogue("switch rule", "hybridneat.switch_rules")
         self.function = Catalogue("function", "hybridneat.functions")
+
+    def distributions(self) -> dict[str, list[str]]:
+        """Return, for each package with an entry point, the distributions that declare one."""
+        points = (
+            point
+            for catalogue in vars(self).values()
+            for claims in catalogue._installed.values()
+            for point in claims.values()
+            if point.dist and not point.module.startswith("hybridneat.")
+        )
+        return {point.module.partition(".")[0]: [point.dist.name] for point in points}
 
 
 register = Registry()

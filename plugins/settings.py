@@ -1,13 +1,15 @@
-"""Typed settings: how a plugin declares them, and how they are checked."""
+"""Typed settings: how a plugin declares them, and how pydantic checks them."""
 
+import dataclasses
 import inspect
 import typing
+from abc import ABCMeta
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import numpy as np
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from hybridneat.plugins.errors import SettingError, unknown
@@ -15,6 +17,8 @@ from hybridneat.plugins.errors import SettingError, unknown
 REQUIRED = inspect.Parameter.empty
 _VALIDATION = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
 _per_class: Any = lru_cache(maxsize=512)
+Listed = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+"""Annotates a list for which a single value may be given."""
 
 
 def setting(default: Any, description: str = "", **limits: Any) -> Any:
@@ -26,6 +30,7 @@ class Declaration(NamedTuple):
     """One setting of a plugin."""
 
     name: str
+    annotation: Any
     default: Any
     description: str
     validator: TypeAdapter[Any]
@@ -47,22 +52,21 @@ class Declaration(NamedTuple):
         return checked
 
 
-def declare(name: str, annotation: Any, default: Any) -> Declaration:
-    """Describe a setting from its type and its default, which may come from `setting`."""
-    description = ""
+def _declare(name: str, annotation: Any, default: Any) -> Declaration:
+    description, plain = "", annotation
     if isinstance(default, FieldInfo):
         description = default.description or ""
         annotation = Annotated[annotation, *default.metadata, None]
         default = REQUIRED if default.is_required() else default.get_default()
     # Inside a tuple type, the configuration is accepted whatever the annotation is.
     validator = TypeAdapter(tuple[annotation], config=_VALIDATION)
-    return Declaration(name, default, description, validator)
+    return Declaration(name, plain, default, description, validator)
 
 
 @_per_class
 def _attributes(cls: type["Configurable"]) -> dict[str, Declaration]:
     return {
-        name: declare(name, hint, getattr(cls, name, REQUIRED))
+        name: _declare(name, hint, getattr(cls, name, REQUIRED))
         for name, hint in typing.get_type_hints(cls, include_extras=True).items()
         if not (name.startswith("_") or name in cls._reserved)
         and ClassVar not in (hint, typing.get_origin(hint))
@@ -73,17 +77,37 @@ def _attributes(cls: type["Configurable"]) -> dict[str, Declaration]:
 def _parameters(cls: type["Configurable"]) -> dict[str, Declaration]:
     hints = typing.get_type_hints(cls.__init__, include_extras=True)
     return {
-        name: declare(name, hints.get(name, Any), parameter.default)
+        name: _declare(name, hints.get(name, Any), parameter.default)
         for name, parameter in list(inspect.signature(cls.__init__).parameters.items())[1:]
         if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-        and name != "substrate"  # a part of a plugin, which is too large to be a setting
+        and name not in cls._parts
     }
+
+
+@_per_class
+def _declared(cls: type["Configurable"]) -> dict[str, Declaration]:
+    parameters = inspect.signature(cls.__init__).parameters.values()
+    open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    return {**(_attributes(cls) if open_ended else {}), **_parameters(cls)}
+
+
+@_per_class
+def _signature(cls: type["Configurable"]) -> inspect.Signature:
+    """Return the constructor's signature, with the settings that `**settings` stands for."""
+    own = list(inspect.signature(cls.__init__).parameters.values())[1:]
+    named = {p.name: p for p in own if p.kind is not p.VAR_KEYWORD}
+    for name, declared in _declared(cls).items():
+        parameter = named.get(name, inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY))
+        annotated = typing.get_origin(declared.annotation) is Annotated
+        kind = typing.get_args(declared.annotation)[0] if annotated else declared.annotation
+        named[name] = parameter.replace(default=declared.default, annotation=kind)
+    return inspect.Signature(list(named.values()))
 
 
 def checked(declared: Mapping[str, Declaration], given: Mapping[str, Any]) -> dict[str, Any]:
     """Return a valid value for every declared setting, or raise SettingError."""
-    for name in given.keys() - declared.keys():
-        raise unknown("setting", name, declared)
+    if strange := given.keys() - declared.keys():
+        raise unknown("setting", min(strange), declared)
     for name, declaration in declared.items():
         if name not in given and declaration.default is REQUIRED:
             raise SettingError(f"The setting {name!r} has no default: give it a value.")
@@ -93,7 +117,24 @@ def checked(declared: Mapping[str, Declaration], given: Mapping[str, Any]) -> di
     }
 
 
-class Configurable:
+class _Constructing(ABCMeta):
+    """Surrounds a plugin's `__init__`, which may be the user's own and need not call ours."""
+
+    if not TYPE_CHECKING:  # a type checker would take this for the constructor
+
+        def __call__(cls, *args, **kwargs):
+            plugin = super().__call__(*args, **kwargs)
+            vars(plugin).update(_arguments=(args, kwargs), _constructed=True)
+            plugin.check_settings()
+            return plugin
+
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        return _signature(cls)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
+class Configurable(metaclass=_Constructing):
     """A plugin with settings: its annotated class attributes, or the parameters of its `__init__`.
 
     >>> class Maze(Configurable):
@@ -102,13 +143,10 @@ class Configurable:
     11
     """
 
-    _reserved: ClassVar[frozenset[str]] = frozenset()
-    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        self = super().__new__(cls)
-        vars(self)["_arguments"] = args, kwargs
-        return self
+    _parts: ClassVar[frozenset[str]] = frozenset()  # arguments too large to be settings
+    _reserved: ClassVar[frozenset[str]] = frozenset()  # annotated attributes that are no settings
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]] = (), {}
+    _constructed = False
 
     def __init__(self, **settings: Any) -> None:
         own = _parameters(type(self))
@@ -119,12 +157,13 @@ class Configurable:
         }
         vars(self).update(checked(declared, settings))
 
+    def check_settings(self) -> None:
+        """Raise SettingError if the settings do not go together. It follows `__init__`."""
+
     @classmethod
     def declared(cls) -> dict[str, Declaration]:
         """Return the settings that the constructor takes, by name."""
-        parameters = inspect.signature(cls.__init__).parameters.values()
-        open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-        return {**(_attributes(cls) if open_ended else {}), **_parameters(cls)}
+        return _declared(cls)
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], **parts: Any) -> Self:
@@ -138,7 +177,8 @@ class Configurable:
     @property
     def settings(self) -> dict[str, Any]:
         """The value of every setting."""
-        passed, own = self._passed(), _parameters(type(self))
+        own = _parameters(type(self))
+        passed = self._passed() if own else {}
         return {
             name: passed.get(name, declaration.default) if name in own else getattr(self, name)
             for name, declaration in self.declared().items()
@@ -147,3 +187,9 @@ class Configurable:
     def __repr__(self) -> str:
         listed = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
         return f"{type(self).__name__}({listed})"
+
+
+def overrides_first(cls: type, method: str, other: str) -> bool:
+    """Whether `cls` gets `method` from a more derived class than it gets `other` from."""
+    nearest = next(vars(base) for base in cls.__mro__ if {method, other} & vars(base).keys())
+    return other not in nearest

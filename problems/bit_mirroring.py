@@ -24,6 +24,7 @@ class BitMirroring(Problem):
     metric = Metric("bits right", "fraction")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 500, "generations": 5000, "switch": 2500}
     splittable = True
+    _draws_only_from_rng = True
 
     @cached_property
     def substrate(self) -> Substrate:  # type: ignore[override]

@@ -50,9 +50,9 @@ class Retina(Problem):
     metric = Metric("answers right", "fraction")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 500, "generations": 1000, "switch": 500}
     splittable = True
+    _draws_only_from_rng = True
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
+    def check_settings(self) -> None:
         if self.alternate_every and self.task not in ("and", "or"):
             raise SettingError(
                 "alternate_every swaps 'and' and 'or': set task to the first of them."

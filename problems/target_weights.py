@@ -34,6 +34,7 @@ class TargetWeights(Problem):
     defaults: ClassVar[Mapping[str, Any]] = {"population": 1000, "generations": 1000, "switch": 100}
     fixed_substrate = True
     splittable = True
+    _draws_only_from_rng = True
 
     @cached_property
     def substrate(self) -> Substrate:  # type: ignore[override]
@@ -53,7 +54,7 @@ class TargetWeights(Problem):
         return -_summed_errors(networks.weights, self.targets)
 
     def measure(self, network: Network, rng: np.random.Generator) -> float:
-        return -self.evaluate(network, rng) / len(self.targets)
+        return -float(self.evaluate(network, rng)) / len(self.targets)
 
     def log_weights(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         return scores * np.log(2)

@@ -1,23 +1,17 @@
 """What a champion is like, beyond its metric (Clune 2010, section 4.5)."""
 
 import gzip
-import json
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hybridneat.plugins import Matings, Problem, SettingError
+from hybridneat.plugins import Matings, Problem
 from hybridneat.plugins.runtime.randomness import Purpose, stream
-from hybridneat.plugins.runtime.scoring import ask, score
+from hybridneat.plugins.runtime.scoring import findings_of, score
 from hybridneat.runners.runs.result import Result
-from hybridneat.runners.store.files import write_json
-from hybridneat.runners.store.fingerprint import plain
-from hybridneat.runners.store.run_folder import versions
-
-FINDINGS = "findings.json"
+from hybridneat.runners.store.description import plain
 
 
 def compressibility(weights: ArrayLike) -> float:
@@ -46,34 +40,19 @@ def mutation_effects(
         return np.where(scores[1:] == scores[0], 0.0, scores[1:] - scores[0])
 
 
+def beside(columns: Mapping[str, Any], more: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """Return both. A name of `more` that `columns` has too becomes "SOURCE.NAME"."""
+    return {**columns, **{f"{source}.{k}" if k in columns else k: v for k, v in more.items()}}
+
+
 def findings(result: Result, problem: Problem) -> dict[str, Any]:
     """Return the problem's own analyses of the champion, and those that suit any problem."""
     champion, problem = result.champion, problem.instance(result.seed)
-    found = dict(ask(problem, champion.generation, problem.analyse, champion.network))
+    own, general = findings_of(problem, "analyse", champion.network, champion.generation), {}
     if champion.network.substrate is not None:
-        found["gzip_saving"] = compressibility(champion.weights)
+        general["gzip_saving"] = compressibility(champion.weights)
     effects = mutation_effects(result, problem=problem)
     if len(effects):
-        found["mutants_better"] = float((effects > 0).mean())
-        found["mutant_change"] = float(np.abs(effects).mean())
-    return plain(found)
-
-
-def store_findings(folder: Path, found: dict[str, Any]) -> None:
-    write_json(folder / FINDINGS, {"packages": sorted(versions()), "findings": found})
-
-
-def stored_findings(folder: Path, load: Any) -> dict[str, Any]:
-    """Return the findings in a run's folder, made again if a simulator has been installed since.
-
-    `load` returns the run's Result.
-    """
-    if not (folder / FINDINGS).exists():
-        return {}
-    stored = json.loads((folder / FINDINGS).read_bytes())
-    if versions().keys() - set(stored["packages"]):
-        with suppress(SettingError, OSError):  # an unregistered problem, or a read-only folder
-            result = load()
-            stored["findings"] = findings(result, result.problem)
-            store_findings(folder, stored["findings"])
-    return stored["findings"]
+        general["mutants_better"] = float((effects > 0).mean())
+        general["mutant_change"] = float(np.abs(effects).mean())
+    return plain(beside(own, general, "hybridneat"))

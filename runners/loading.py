@@ -2,16 +2,17 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
-from hybridneat.runners.store.run_folder import STUDY_RECORD, RunFolder
+from hybridneat.runners.runs.result import Result
+from hybridneat.runners.store.run_folder import STUDY_RECORD
 from hybridneat.runners.studies.result import StudyResult
 
 
-def load(folder: str | os.PathLike[str]) -> Any:
+def load(folder: str | os.PathLike[str]) -> Result | StudyResult:
     """Return the Result of a run's folder, or the StudyResult of a study's, finished or not.
 
-    It imports and runs nothing that the folder names. Raises FolderError.
+    It only reads: it imports and runs nothing that the folder names. Raises FolderError.
+    `Result.load` and `StudyResult.load` each read one kind.
     """
-    path = Path(folder).expanduser()
-    return StudyResult(path) if (path / STUDY_RECORD).exists() else RunFolder(path).read_result()
+    is_study = (Path(folder).expanduser() / STUDY_RECORD).exists()
+    return StudyResult.load(folder) if is_study else Result.load(folder)

@@ -12,6 +12,7 @@ TOO_FEW = "too few runs to tell"
 NO_DIFFERENCE = "no significant difference"
 _RESAMPLES = 2000
 _FEWEST_TO_RESAMPLE = 3
+_MOST_TO_PERMUTE = 200  # values in both samples
 
 
 def summarise(values: ArrayLike) -> dict[str, float]:
@@ -54,6 +55,22 @@ def smallest_p(first: int, second: int) -> float:
     return min(1.0, 2 * math.exp(-ways))
 
 
+def _permutation_p(pooled: NDArray[np.float64], first: int) -> float:
+    """Return the p-value that scipy's PermutationMethod gives when it tries every split.
+
+    With ties, scipy's default approximates, and is far too small on few runs. Listing the splits
+    takes a second for ten runs against ten, so they are counted by their sums of ranks instead.
+    """
+    ranks = np.rint(2 * scipy.stats.rankdata(pooled)).astype(int)  # doubled, to be whole
+    own = min(ranks[:first], ranks[first:], key=len)
+    ways = np.zeros((len(own) + 1, len(own) * ranks.max() + 1))  # by values picked, and their sum
+    ways[0, 0] = 1
+    for rank in ranks:
+        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    tails = ways[-1, : own.sum() + 1].sum(), ways[-1, own.sum() :].sum()
+    return min(1.0, 2 * float(min(tails) / ways[-1].sum()))
+
+
 def compare(a: ArrayLike, b: ArrayLike, sign: int = 1) -> dict[str, float]:
     """Compare two samples of a metric for which more is better, or less if `sign` is -1.
 
@@ -68,8 +85,10 @@ def compare(a: ArrayLike, b: ArrayLike, sign: int = 1) -> dict[str, float]:
         test = scipy.stats.mannwhitneyu(sign * a, sign * b, alternative="two-sided")
         median_a, median_b = float(np.median(a)), float(np.median(b))
     gain = 100 * sign * (median_a - median_b) / abs(median_b) if median_b else math.nan
-    # With ties scipy approximates, and on tiny samples that can undercut what is possible.
-    p = 1.0 if math.isnan(test.pvalue) else max(float(test.pvalue), smallest_p(len(a), len(b)))
+    pooled = np.concatenate([a, b])
+    tied = len(np.unique(pooled)) < len(pooled)
+    p = 1.0 if math.isnan(test.pvalue) else float(test.pvalue)
+    p = _permutation_p(pooled, len(a)) if tied and len(pooled) <= _MOST_TO_PERMUTE else p
     return {
         "median_a": median_a,
         "median_b": median_b,

@@ -14,12 +14,19 @@ import pandas as pd
 import pytest
 
 FOLDERS = ("plugins", "encodings", "problems", "runners")
-MAY_IMPORT = {
-    "plugins": set(),
-    "encodings": {"plugins"},
-    "problems": {"plugins"},
-    "runners": set(FOLDERS),
-}
+# A module belongs to the longest of these that starts its name, and may import from those after it.
+LAYERS = [
+    *(
+        "runners.cli",
+        "runners.__init__",
+        "runners.studies.study",
+        "runners.reports",
+        "runners.plots",
+    ),
+    *("runners.loading", "runners.studies", "runners.analyses", "runners.statistics"),
+    *("runners.runs", "runners.progress", "runners.store"),
+    *("encodings", "problems", "plugins"),
+]
 
 
 def source_files(root):
@@ -27,32 +34,42 @@ def source_files(root):
     return [path for path in paths if path.is_file() and "__pycache__" not in path.parts]
 
 
-def test_imports_run_one_way(root):
-    assert not (root / "encodings" / "__init__.py").exists()
-    for path in (path for path in source_files(root) if path.suffix == ".py"):
-        folder = path.relative_to(root).parts[0]
-        modules = [
-            n.module for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.ImportFrom)
-        ]
-        used = {module.split(".")[1] for module in modules if module.startswith("hybridneat.")}
-        assert used <= MAY_IMPORT[folder] | {folder}, path
-
-
-def test_no_modules_import_each_other_in_a_circle(root):
+@pytest.fixture(scope="module")
+def imports(root):
+    """Which module imports which, even inside a function or only for type checking."""
     graph = nx.DiGraph()
     for path in (path for path in source_files(root) if path.suffix == ".py"):
-        name = ".".join(["hybridneat", *path.relative_to(root).with_suffix("").parts])
-        imports = [n for n in ast.parse(path.read_text()).body if isinstance(n, ast.ImportFrom)]
-        for node in imports:
-            inner = [f"{node.module}.{alias.name}" for alias in node.names]
-            files = [
-                m for m in inner if root.joinpath(*m.split(".")[1:]).with_suffix(".py").exists()
-            ]
-            graph.add_edges_from(
-                (name.removesuffix(".__init__"), m) for m in files or [node.module]
-            )
-    assert graph.has_edge("hybridneat.runners.runs.api", "hybridneat.runners.runs.driver")
-    assert list(nx.simple_cycles(graph)) == []
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("hybridneat."):
+                for alias in node.names:
+                    home = root.joinpath(*node.module.split(".")[1:])
+                    options = (
+                        home / f"{alias.name}.py",
+                        home / alias.name / "__init__.py",
+                        home.with_suffix(".py"),
+                        home / "__init__.py",
+                    )
+                    used = next(option for option in options if option.exists())
+                    graph.add_edge(
+                        *(".".join(p.relative_to(root).with_suffix("").parts) for p in (path, used))
+                    )
+    assert graph.has_edge("runners.runs.api", "runners.runs.driver")
+    return graph
+
+
+def test_imports_run_one_way(root, imports):
+    def layer(module):
+        return LAYERS.index(max((name for name in LAYERS if module.startswith(name)), key=len))
+
+    assert not (root / "encodings" / "__init__.py").exists()
+    assert [(a, b) for a, b in imports.edges if layer(a) > layer(b)] == []
+    assert [(a, b) for a, b in imports.edges if a.startswith("enc") and b.startswith("prob")] == []
+    assert list(nx.simple_cycles(imports)) == []
+
+
+def test_every_package_explains_itself(root):
+    for path in (path for path in source_files(root) if path.suffix == ".py"):
+        assert ast.get_docstring(ast.parse(path.read_text())), path
 
 
 def check_call(*arguments, **options):
@@ -91,8 +108,40 @@ def test_the_wheel_holds_every_file_and_runs_a_third_partys_hybrid(wheels, root,
     short = command, "run", "ring", "--algorithm", "stencil-hybrid", "--generations", 3
     assert check_call(*short, **options).stderr.count("Compiling") == 1
     assert "Compiling" not in check_call(*short, **options).stderr
+    # As after an upgrade: only a helper's file has changed, and the old machine code is there.
+    probe = (
+        python,
+        "-c",
+        "from hybridneat.plugins import *; print(*Substrate([[0], [0]]).network([1]).activate([1]))",
+    )
+    helpers = packages / "hybridneat" / "plugins" / "kernels" / "elementary.py"
+    original, before = helpers.read_text(), float(check_call(*probe, **options).stdout)
+    helpers.write_text(
+        original.replace("return x * (1 + square * above)", "return -x * (1 + square * above)")
+    )
+    assert float(check_call(*probe, **options).stdout) == -before != 0
+    helpers.write_text(original)
     check_call(command, "study", example / "study.toml", "--out", "out", **options)
     medians = pd.read_csv(tmp_path / "out" / "results.csv").groupby("algorithm")["metric"].median()
     assert medians["stencil-hybrid"] > medians["ft-neat"] / 2
     shutil.copy(example / "test_ring.py", tmp_path)
     assert "2 passed" in check_call(python, "-m", "pytest", "test_ring.py", **options).stdout
+
+
+def test_it_works_where_nothing_can_be_written(script):
+    source = """
+import tempfile
+
+def refuse(*args, **options):  # it is how numba tries each folder for its cache
+    raise PermissionError(30, "Read-only file system")
+
+tempfile.TemporaryFile = refuse
+from hybridneat.plugins import Substrate
+from hybridneat.plugins.kernels.compiled import compilation_notice
+from hybridneat.runners.cli.listing import overview
+
+assert not any("BROKEN" in line for line in overview())
+with compilation_notice(print):
+    print(Substrate.grids(1, 1, activation="identity").network([2]).activate([3])[0])
+"""
+    assert script(source).endswith("NUMBA_CACHE_DIR to a writable folder.\n6.0\n")

@@ -10,12 +10,10 @@ from hybridneat.encodings.cppn.config import GenomeConfig
 from hybridneat.encodings.cppn.expression import Painter
 from hybridneat.encodings.cppn.graph import CPPNGenes, cppn_config
 from hybridneat.encodings.cppn.layout import OLD, assemble, blank_links, blank_nodes, function_code
-from hybridneat.encodings.cppn.search import PopulationSearch
 from hybridneat.encodings.cppn.stock import genes_of
-from hybridneat.plugins.encoding import Genomes, Search, SearchContext
+from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.networks.network import Networks
-from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.settings import setting
 
 _AXES = "xyz"
@@ -24,7 +22,12 @@ _AXES = "xyz"
 class CPPNEncoding(CPPNGenes):
     """A CPPN gives each link's weight from the coordinates of its ends (HyperNEAT)."""
 
-    hooks: ClassVar[tuple[str, ...]] = ("reporters",)
+    expression_settings: ClassVar[tuple[str, ...]] = (
+        "weight_limit",
+        "cppn_bias",
+        "cppn_differences",
+        "leo",
+    )
     cppn_bias: float = setting(0.3, "The value of a CPPN's bias input.", ge=-1e6, le=1e6)
     cppn_differences: bool = setting(False, "Also feed CPPNs the coordinates' differences.")
     leo: bool = setting(False, "Give CPPNs outputs that decide whether each link is expressed.")
@@ -32,12 +35,11 @@ class CPPNEncoding(CPPNGenes):
         "", "Axes, such as 'x', along which LEO first favours short links.", pattern="^x?y?z?$"
     )
 
-    def __init__(self, substrate: Substrate, **settings: Any) -> None:
-        super().__init__(substrate, **settings)
+    def check_settings(self) -> None:
+        axes = _AXES[: self.substrate.dimensions]
         if self.leo_seed and not self.leo:
             raise SettingError("leo_seed has no effect without LEO: also set leo = true.")
-        if set(self.leo_seed) - set(_AXES[: substrate.dimensions]):
-            axes = _AXES[: substrate.dimensions]
+        if set(self.leo_seed) - set(axes):
             raise SettingError(f"leo_seed = {self.leo_seed!r}: the substrate's axes are {axes!r}.")
 
     @cached_property
@@ -96,6 +98,3 @@ class CPPNEncoding(CPPNGenes):
         kinds = ["weight", "LEO"][: 1 + self.leo]
         inputs = [form.format(axis) for form in forms for axis in axes]
         return [*inputs, "bias"], [f"{kind} {n}".strip() for kind in kinds for n in patterns]
-
-    def search(self, context: SearchContext) -> Search | None:
-        return PopulationSearch(self, context)

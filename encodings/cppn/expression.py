@@ -10,7 +10,16 @@ from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.compiled import inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, any_lane, load, spread, store, where
+from hybridneat.plugins.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    any_lane,
+    at_most,
+    load,
+    spread,
+    store,
+    where,
+)
 from hybridneat.plugins.kernels.tiles import TILE
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.networks.substrate import Substrate
@@ -18,7 +27,7 @@ from hybridneat.plugins.networks.substrate import Substrate
 
 @inlined
 def _weight(output: Lanes, dead_zone: float, shift: float, scale: float) -> Lanes:
-    size = (abs(output) - shift) * scale
+    size = (at_most(abs(output), 1) - shift) * scale
     return where(abs(output) > dead_zone, where(output < 0, -size, size), 0)
 
 

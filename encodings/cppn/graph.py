@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from hybridneat.encodings.weighted import WeightedEncoding
 from hybridneat.plugins.encoding import Genomes, Matings, Rows
 from hybridneat.plugins.kernels.opcodes import opcodes
 from hybridneat.plugins.registry import register
-from hybridneat.plugins.settings import checked, declare, setting
+from hybridneat.plugins.settings import checked, setting
 
 
 def _usable(name: str) -> str:
@@ -33,6 +33,7 @@ FunctionNames = Annotated[
 class GraphGenes(WeightedEncoding):
     """An encoding whose genomes are graphs that grow."""
 
+    is_only_a_graph: ClassVar[bool] = True  # so that a neat-python genome can show the whole of it
     add_node_probability: float = setting(0.03, "That an offspring gains a node.", ge=0, le=1)
     add_link_probability: float = setting(0.05, "That an offspring gains a link.", ge=0, le=1)
     unmatched_coefficient: float = setting(2.0, "The distance for each unmatched link.", ge=0)
@@ -125,13 +126,16 @@ def cppn_config(settings: Mapping[str, Any], inputs: int, outputs: int) -> Genom
     return config
 
 
+class _Section(CPPNGenes):
+    """The keys of a [CPPNGenome] section that has none of DefaultGenome's."""
+
+    num_inputs: int = setting(5, ge=1)
+    num_outputs: int = setting(1, ge=1)
+
+
 def paper_config(section: Mapping[str, str]) -> GenomeConfig | None:
     """Read an INI section of hybridneat's settings. Returns None for a DefaultGenome section."""
     if {"feed_forward", "num_hidden", "weight_mutate_rate"} & section.keys():
         return None
-    shape = {
-        name: declare(name, int, setting(default, ge=1))
-        for name, default in (("num_inputs", 5), ("num_outputs", 1))
-    }
-    settings = checked(CPPNGenes.declared() | shape, section)
+    settings = checked(_Section.declared(), section)
     return cppn_config(settings, settings["num_inputs"], settings["num_outputs"])

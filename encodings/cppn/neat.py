@@ -8,13 +8,13 @@ from hybridneat.encodings.cppn.config import GenomeConfig, Start, neat_name
 from hybridneat.encodings.cppn.graph import GraphGenes, graph_config
 from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
 from hybridneat.encodings.cppn.layout import OLD, assemble, blank_links, blank_nodes, function_code
-from hybridneat.encodings.cppn.search import PopulationSearch
 from hybridneat.encodings.cppn.stock import genes_of
 from hybridneat.encodings.direct.genes import DirectRate
-from hybridneat.plugins.encoding import Genomes, Search, SearchContext
+from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.wiring import NODE, Floats
-from hybridneat.plugins.networks.network import Networks, Topology
+from hybridneat.plugins.networks.network import Networks
+from hybridneat.plugins.networks.topology import Topology
 
 
 class NEATEncoding(GraphGenes, DirectRate):
@@ -26,7 +26,6 @@ class NEATEncoding(GraphGenes, DirectRate):
 
     fixed_substrate: ClassVar[bool] = False
     bytes_per_link: ClassVar[int] = 36
-    hooks: ClassVar[tuple[str, ...]] = ("reporters",)
 
     @property
     def _inputs(self) -> int:
@@ -81,6 +80,3 @@ class NEATEncoding(GraphGenes, DirectRate):
         functions[:] = function_code(substrate.activation)
         functions[:, : substrate.outputs] = function_code(substrate.output_activation)
         return assemble(nodes, links, inputs, substrate.outputs)
-
-    def search(self, context: SearchContext) -> Search:
-        return PopulationSearch(self, context)

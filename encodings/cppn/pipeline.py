@@ -1,50 +1,21 @@
 """Substrates and problems for the user's own neat-python pipeline."""
 
-import threading
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import count
 from typing import Any
 
 from hybridneat.encodings.cppn.encoding import CPPNEncoding
-from hybridneat.encodings.cppn.genome import CPPNGenome
 from hybridneat.encodings.cppn.stock import genes_of
-from hybridneat.plugins.encoding import take
 from hybridneat.plugins.networks.network import Network, Networks
 from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.problem import Problem, check_contract
 from hybridneat.plugins.runtime.scoring import score
 
-_WEIGHTS_AHEAD = 200_000
-
 
 @lru_cache(maxsize=4)
 def _encoding(substrate: Substrate, **settings: Any) -> CPPNEncoding:
     return CPPNEncoding(substrate, **settings)
-
-
-class _Lookahead(threading.local):
-    """Expresses the next genomes too, once a loop is seen to walk through a population in order."""
-
-    def __init__(self) -> None:
-        self.encoding: Any = None
-        self.genes: Any = None
-        self.networks: Any = None
-        self.rows = range(0)
-
-    def network(self, encoding: CPPNEncoding, genome: CPPNGenome) -> Network:
-        same, row = encoding is self.encoding and genome.genes is self.genes, genome.row
-        if not (same and row in self.rows):
-            walking = same and row == self.rows.stop
-            ahead = _WEIGHTS_AHEAD // encoding.substrate.link_count if walking else 0
-            genes = take(genome.genes, slice(row, row + 1 + ahead)) if ahead else genome.own_genes()
-            networks = encoding.express(genes)
-            self.encoding, self.genes, self.networks = encoding, genome.genes, networks
-            self.rows = range(row, row + len(networks))
-        return self.networks[row - self.rows.start]
-
-
-_LOOKAHEAD = _Lookahead()
 
 
 def express_all(
@@ -62,9 +33,7 @@ def express_all(
 
 def express(genome: Any, substrate: Substrate, config: Any = None, **settings: Any) -> Network:
     """Return the network that one CPPN draws on a substrate. The rest is as in `express_all`."""
-    if not isinstance(genome, CPPNGenome):
-        return express_all([genome], substrate, config, **settings)[0]
-    return _LOOKAHEAD.network(_encoding(substrate, **settings), genome)
+    return express_all([genome], substrate, config, **settings)[0]
 
 
 def fitness_function(
@@ -76,7 +45,7 @@ def fitness_function(
     `run`, and `settings` are those of `express_all`.
     """
     check_contract(problem)
-    instance, generations = problem.instance(problem.seed if seed is None else seed), count()
+    instance, generations = problem.instance(problem.run_seed if seed is None else seed), count()
 
     def assign_fitness(genomes: list[Any], config: Any) -> None:
         networks = express_all(genomes, instance.substrate, config, **settings)

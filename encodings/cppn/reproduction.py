@@ -11,8 +11,9 @@ import numpy as np
 from hybridneat.encodings.breeding import Breeding
 from hybridneat.encodings.cppn.genome import CPPNGenome, as_genomes, gather
 from hybridneat.encodings.species import Species
-from hybridneat.plugins.encoding import Fitness, Genomes
+from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import EvaluationError, SettingError
+from hybridneat.plugins.search import Fitness
 from hybridneat.plugins.settings import checked
 
 _OF_SPECIES = ("species_threshold", "species_target", "threshold_step")
@@ -47,6 +48,11 @@ class _Section:
     @classmethod
     def parse_config(cls, section: Mapping[str, str]) -> dict[str, Any]:
         return checked({name: Breeding.declared()[name] for name in cls._names}, section)
+
+    @classmethod
+    def part_of(cls, breeding: Breeding) -> dict[str, Any]:
+        """Return the section that would give these settings."""
+        return {name: vars(breeding)[name] for name in cls._names}
 
     @classmethod
     def write_config(cls, file: IO[str], config: Mapping[str, Any]) -> None:

@@ -1,69 +1,60 @@
-"""The search of graph genomes, inside a real `neat.Population`."""
+"""Showing a run's search to neat-python's reporters, as a `neat.Population` would."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
 import neat
-import numpy as np
 
 from hybridneat.encodings.cppn.genome import CPPNGenome, as_genomes
 from hybridneat.encodings.cppn.graph import GraphGenes
 from hybridneat.encodings.cppn.reproduction import CPPNReproduction, CPPNSpeciesSet
-from hybridneat.encodings.searches.speciated import SpeciatedSearch
-from hybridneat.plugins.encoding import Fitness, Genomes, SearchContext, count
-from hybridneat.plugins.runtime.randomness import Purpose, stream
+from hybridneat.encodings.species import Species
+from hybridneat.plugins.encoding import Genomes, count
+from hybridneat.plugins.evaluation import Numbers
 
-
-class _SeededReproduction(CPPNReproduction):
-    """Draws from the run's streams, not from `random`, and uses the problem's weights."""
-
-    seed: int
-    scored: Fitness
-
-    def generator(self, generation: int) -> np.random.Generator:
-        return stream(self.seed, Purpose.BREEDING, generation)
-
-    def fitness(self, population: dict[int, CPPNGenome]) -> Fitness:
-        return self.scored
+_SeededReproduction = CPPNReproduction  # the name under which version 0.1's checkpoints stored it
 
 
 class _Config(neat.Config):
-    """A neat-python Config that no file stands behind."""
+    """A neat-python Config that no file stands behind. Checkpoints store it by this name."""
 
-    def __init__(self, encoding: GraphGenes, size: int) -> None:
-        self.pop_size, self.seed = size, None
-        # The run decides when to stop: no fitness is ever at or above NaN.
-        self.fitness_criterion, self.fitness_threshold = "max", np.nan
+    def __init__(self, encoding: GraphGenes, species: Species) -> None:
+        self.pop_size, self.seed = 0, None
+        self.fitness_criterion, self.fitness_threshold = "max", float("inf")
         self.no_fitness_termination = self.reset_on_extinction = False
         self.genome_type, self.genome_config = CPPNGenome, encoding.config
-        self.reproduction_type, self.species_set_type = _SeededReproduction, CPPNSpeciesSet
-        self.reproduction_config: dict[str, Any] = {}
-        self.species_set_config: dict[str, Any] = {}
+        self.reproduction_type, self.species_set_type = CPPNReproduction, CPPNSpeciesSet
+        self.reproduction_config = CPPNReproduction.part_of(species.breeding)
+        self.species_set_config = CPPNSpeciesSet.part_of(species.breeding)
         self.stagnation_type = neat.DefaultStagnation
         self.stagnation_config = neat.DefaultStagnation.parse_config({})
 
 
-class PopulationSearch(SpeciatedSearch):
-    """The shared speciated search, driven by `population.run`, with the caller's reporters."""
+class Reporting:
+    """Gives reporters views of each generation. What they do to those changes nothing."""
 
-    def __init__(self, encoding: GraphGenes, context: SearchContext) -> None:
-        super().__init__(encoding, context)
-        size = count(self.genomes)
-        genomes = as_genomes(self.genomes, context.generation * size + 1)
-        species = CPPNSpeciesSet({}, None)
-        species.table = self.species
-        species.show(genomes, self.genomes)
-        start = genomes, species, context.generation
-        self.population = neat.Population(_Config(encoding, size), start)
-        self.population.reproduction.seed = context.seed
-        for reporter in context.hooks.get("reporters", ()):
-            self.population.add_reporter(reporter)
+    def __init__(self, reporters: Iterable[Any], encoding: GraphGenes, species: Species) -> None:
+        self.reporters = neat.reporting.ReporterSet()
+        for reporter in reporters:
+            self.reporters.add(reporter)
+        self.config = _Config(encoding, species)
+        self.species_set = CPPNSpeciesSet(self.config.species_set_config, self.reporters)
+        self.species_set.table = species
 
-    def step(self, evaluate: Callable[[Genomes], Fitness], generation: int) -> None:
-        def assign_fitness(genomes: list[tuple[int, CPPNGenome]], config: neat.Config) -> None:
-            fitness = self.population.reproduction.scored = evaluate(self.genomes)
-            for (_, genome), score in zip(genomes, fitness.scores.tolist(), strict=True):
-                genome.fitness = score
+    def _show(self, genomes: Genomes, generation: int) -> dict[int, CPPNGenome]:
+        self.config.pop_size = count(genomes)
+        population = as_genomes(genomes, generation * count(genomes) + 1)
+        self.species_set.show(population, genomes)
+        return population
 
-        self.population.run(assign_fitness, 1)
-        self.genomes = self.population.species.genes
+    def scored(self, genomes: Genomes, scores: Numbers, generation: int) -> None:
+        population = self._show(genomes, generation)
+        members = list(population.values())
+        for genome, score in zip(members, scores.tolist(), strict=True):
+            genome.fitness = score
+        best = members[scores.argmax()]
+        self.reporters.post_evaluate(self.config, population, self.species_set, best)
+
+    def bred(self, children: Genomes, generation: int) -> None:
+        population = self._show(children, generation + 1)
+        self.reporters.end_generation(self.config, population, self.species_set)

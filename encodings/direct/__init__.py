@@ -1,6 +1,6 @@
 """Direct encodings, with one gene a link, on DEAP.
 
-`DirectEncoding` is FT-NEAT's; `bursts` and `cma` hold two variants. For your own DEAP pipeline
+`DirectEncoding` is FT-NEAT's; `bursts` holds a variant. For your own DEAP pipeline
 there are `Individual`, its `FitnessMax`, `register_problem`, and the operators `cx_uniform` and
 `mut_gaussian`.
 """

@@ -1,23 +1,29 @@
 """FT-NEAT's encoding: a gene is the weight itself."""
 
-from typing import Any, ClassVar
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hybridneat.encodings.direct.genes import DirectGenes, coin_flips
 from hybridneat.encodings.direct.kernels import cross
-from hybridneat.encodings.direct.stock import ToolboxSearch
-from hybridneat.plugins.encoding import Genomes, Matings, Rows, Search, SearchContext
+from hybridneat.encodings.direct.stock import StockVariation
+from hybridneat.plugins.encoding import Genomes, Matings, Rows
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.networks.network import Networks
 
 
 class DirectEncoding(DirectGenes):
-    """One weight a link, evolved on a DEAP toolbox (FT-NEAT)."""
+    """One weight a link, as in FT-NEAT."""
 
-    hooks: ClassVar[tuple[str, ...]] = ("toolbox",)
+    _mate = _mutate = cast(StockVariation | None, None)
+
+    def use_operators(self, toolbox: Any) -> None:
+        """Let a DEAP toolbox's `mate` and `mutate`, where it has them, take the place of ours."""
+        for role in ("mate", "mutate"):
+            if hasattr(toolbox, role):
+                setattr(self, f"_{role}", StockVariation(role, getattr(toolbox, role), self))
 
     def create(self, size: int, rng: np.random.Generator) -> Genomes:
         weights = rng.random((size, self.substrate.link_count), np.float32)
@@ -45,11 +51,21 @@ class DirectEncoding(DirectGenes):
 
     def mate(self, weights: Floats, matings: Matings, rng: np.random.Generator) -> Floats:
         """Return children that have each gene from either parent, with equal chance."""
+        if self._mate:
+            children, paired = weights[matings.mothers], matings.mothers != matings.fathers
+            self._mate.apply(
+                children, np.flatnonzero(paired), rng, weights[matings.fathers[paired]]
+            )
+            return children
         from_father = coin_flips(len(matings.mothers), weights.shape[1], rng)
         return cross(weights, matings.mothers, matings.fathers, from_father)
 
     def mutate_children(self, children: Floats, matings: Matings, rng: np.random.Generator) -> None:
-        self.mutate(children, self.mutants(matings.mutable, rng), self.weight_limit, rng)
+        mutants = self.mutants(matings.mutable, rng)
+        if self._mutate:
+            self._mutate.apply(children, mutants, rng)
+        else:
+            self.mutate(children, mutants, self.weight_limit, rng)
 
     def vary(self, genomes: Genomes, matings: Matings, rng: np.random.Generator) -> Genomes:
         children = self.mate(genomes["weights"], matings, rng)
@@ -64,6 +80,3 @@ class DirectEncoding(DirectGenes):
     ) -> NDArray[np.bool_]:
         exemplar = others["weights"][other]
         return self.gene_distances(genomes["weights"], rows, exemplar, threshold) < threshold
-
-    def search(self, context: SearchContext) -> Search:
-        return ToolboxSearch(self, context)  # type: ignore[arg-type]

@@ -39,6 +39,8 @@ def register_problem(toolbox: Any, problem: Problem, *, seed: int | None = None)
     with fresh draws. `seed` picks the problem's instance, as in `run`.
     """
     check_contract(problem)
-    evaluator = _Evaluator(problem.instance(problem.seed if seed is None else seed), toolbox.map)
+    evaluator = _Evaluator(
+        problem.instance(problem.run_seed if seed is None else seed), toolbox.map
+    )
     toolbox.register("evaluate", evaluator.evaluate)
     toolbox.register("map", evaluator.map)

@@ -1,102 +1,164 @@
-"""FT-NEAT's generation loop, on a DEAP toolbox."""
+"""DEAP's operators, and users' own, on a population that is one array.
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+Each gets DEAP individuals and seeded draws. It is tried on made-up individuals first, so that one
+that cannot work on weights is refused before the run starts.
+"""
+
+import random
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from typing import Any
 
 import numpy as np
-from deap import base
+from deap import tools
 
+from hybridneat.encodings.breeding import Breeding, selection_weights
 from hybridneat.encodings.direct.individual import Population
-from hybridneat.encodings.searches.speciated import SpeciatedSearch
-from hybridneat.plugins.encoding import Fitness, Genomes, Matings, SearchContext
-from hybridneat.plugins.errors import EvaluationError
+from hybridneat.encodings.weighted import WeightedEncoding
+from hybridneat.plugins.encoding import Matings, Rows
+from hybridneat.plugins.errors import EvaluationError, SettingError
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.runtime.randomness import seeded_globals
+from hybridneat.plugins.search import Fitness
 
-if TYPE_CHECKING:
-    from hybridneat.encodings.direct.encoding import DirectEncoding
+_TRIED = 20  # individuals in a trial
+_PROPORTIONATE = {"selRoulette", "selStochasticUniversalSampling"}
+_NEEDS = {
+    "strategy": "evolution-strategy individuals, which carry their own step sizes",
+    "crowding_dist": "crowding distances, which only NSGA-II's own loop assigns",
+    "integer": "genes that are whole numbers, as in a permutation",
+}
 
 
-class ToolboxSearch(SpeciatedSearch):
-    """Breeds with the three whole-population operators of its `toolbox`.
+class _ThreadsRandom(threading.local):
+    """Stands in for the `random` module inside DEAP, where a run gives its thread a private one."""
 
-    Where the caller's toolbox has a stock `select`, `mate` or `mutate`, that operator takes the
-    default's place and gets DEAP individuals. The champion always passes on unchanged.
-    """
+    source: Any = random
 
-    encoding: "DirectEncoding"
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.source, name)
 
-    def __init__(self, encoding: "DirectEncoding", context: SearchContext) -> None:
-        super().__init__(encoding, context)
-        self.stock: Any = context.hooks.get("toolbox")
-        self.toolbox = base.Toolbox()
-        operators: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
-            "select": (self._select_by_species, self._stock_select),
-            "mate": (self._mate_uniformly, self._stock_mate),
-            "mutate": (encoding.mutate_children, self._stock_mutate),
-        }
-        for name, (default, stock) in operators.items():
-            self.toolbox.register(f"{name}_all", stock if hasattr(self.stock, name) else default)
 
-    def breed(self, fitness: Fitness, generation: int, rng: np.random.Generator) -> Genomes:
-        population = Population(self.genomes["weights"], fitness.scores)
-        matings = self.toolbox.select_all(population, fitness, generation, rng)
-        children = self.toolbox.mate_all(population, matings, rng)
-        self.toolbox.mutate_all(children, matings, rng)
-        return {"weights": children}
+@cache
+def _deaps_random() -> _ThreadsRandom:
+    stand_in = _ThreadsRandom()
+    for module in (tools.selection, tools.crossover, tools.mutation, tools.emo):
+        module.random = stand_in
+    return stand_in
 
-    def _select_by_species(
-        self, population: Population, fitness: Fitness, generation: int, rng: np.random.Generator
+
+def unwrapped(operator: Any) -> Any:
+    """Return the function behind what a toolbox has registered."""
+    while hasattr(operator, "func"):
+        operator = operator.func
+    return operator
+
+
+@contextmanager
+def _seeded(operator: Any, rng: np.random.Generator) -> Iterator[None]:
+    """Seed what the operator draws from. DEAP's own need not share `random` with other threads."""
+    seed, stand_in, function = int(rng.integers(2**32)), _deaps_random(), unwrapped(operator)
+    home = getattr(function, "__globals__", {}).get("__name__", "")
+    private = home.startswith("deap.tools.") and "NSGA3" not in function.__name__
+    before, stand_in.source = stand_in.source, random.Random(seed)
+    try:
+        with nullcontext() if private else seeded_globals(seed ^ 1):
+            yield
+    finally:
+        stand_in.source = before
+
+
+@contextmanager
+def _explained(role: str, operator: Any, kind: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        name = getattr(unwrapped(operator), "__name__", "operator")
+        needs = [need for word, need in _NEEDS.items() if word in str(error)]
+        reason = f"it needs {needs[0]}" if needs else f"{type(error).__name__}: {error}"
+        raise kind(
+            f"The toolbox's {role} ({name}) cannot work on a run's individuals, which are real "
+            f"weights with one score: {reason}. Use another, or your own loop with "
+            "`register_problem`."
+        ) from error
+
+
+class StockVariation:
+    """A toolbox's `mate` or `mutate`. What it gives is clipped to the weight limit."""
+
+    def __init__(self, role: str, operator: Callable[..., Any], encoding: WeightedEncoding) -> None:
+        self.role, self.operator, self.limit = role, operator, encoding.weight_limit
+        rng = np.random.default_rng(0)
+        weights, rows = encoding.create(_TRIED, rng)["weights"], np.arange(_TRIED)
+        partners = weights[::-1].copy() if role == "mate" else None
+        self.apply(weights, rows, rng, partners, SettingError)
+
+    def apply(
+        self,
+        weights: Floats,
+        rows: Rows,
+        rng: np.random.Generator,
+        partners: Floats | None = None,
+        failure: type[Exception] = EvaluationError,
+    ) -> None:
+        """Replace those rows with the operator's first individual. `mate` gets a partner each."""
+        own = Population(weights, None)
+        with _explained(self.role, self.operator, failure), _seeded(self.operator, rng):
+            for index, row in enumerate(rows):
+                others = [] if partners is None else [Population(partners, None)[index]]
+                answer = self.operator(own[row], *others)
+                first = np.asarray(answer[0] if isinstance(answer, tuple | list) else (), float)
+                if first.shape != weights.shape[1:] or not np.isfinite(first).all():
+                    raise ValueError(
+                        f"{self.role} must return a tuple of individuals that still have "
+                        f"{weights.shape[1]} finite weights"
+                    )
+                weights[row] = np.clip(first, -self.limit, self.limit)
+
+
+class StockSelection:
+    """A toolbox's `select`, in the place of species. The best individual passes on unchanged."""
+
+    def __init__(
+        self, operator: Callable[..., Any], breeding: Breeding, encoding: WeightedEncoding
+    ) -> None:
+        self.operator, self.breeding = operator, breeding
+        function = unwrapped(operator)
+        called = getattr(getattr(function, "__code__", None), "co_names", ())
+        self.proportionate = bool(_PROPORTIONATE & {getattr(function, "__name__", ""), *called})
+        rng = np.random.default_rng(0)
+        self(
+            encoding.create(_TRIED, rng)["weights"], Fitness(rng.random(_TRIED)), rng, SettingError
+        )
+
+    def _chosen(self, individuals: list[Any], number: int) -> list[int]:
+        rows = [getattr(one, "row", None) for one in self.operator(list(individuals), number)]
+        if not rows or None in rows:
+            raise ValueError("select must return some of the individuals that it is given")
+        return rows  # type: ignore[return-value]
+
+    def __call__(
+        self,
+        weights: Floats,
+        fitness: Fitness,
+        rng: np.random.Generator,
+        failure: type[Exception] = EvaluationError,
     ) -> Matings:
-        return self.species.select(self.genomes, fitness, generation, rng)
-
-    def _mate_uniformly(
-        self, population: Population, matings: Matings, rng: np.random.Generator
-    ) -> Floats:
-        return self.encoding.mate(population.weights, matings, rng)
-
-    def _stock_select(
-        self, population: Population, fitness: Fitness, generation: int, rng: np.random.Generator
-    ) -> Matings:
-        individuals, size = list(population), len(population)
+        scores, size = fitness.scores, len(weights)
+        if self.proportionate and not (scores.min() > 0 and np.isfinite(scores.sum())):
+            scores = selection_weights(fitness)  # a share of the wheel cannot be negative
+        individuals = list(Population(weights, scores))
         for row, individual in enumerate(individuals):
             vars(individual)["row"] = row
-        with seeded_globals(rng):
-            chosen = [individual.row for individual in self.stock.select(individuals, size)]
-        if not chosen:
-            raise EvaluationError("The toolbox's select must return some of its individuals.")
+        with _explained("select", self.operator, failure), _seeded(self.operator, rng):
+            chosen = self._chosen(individuals, size)
+            if len(set(chosen)) == size:  # it keeps the best k, as selBest and selNSGA2 do
+                chosen = self._chosen(individuals, int(self.breeding.survivors(size)))
         mothers = np.resize(chosen, size)
         fathers = rng.permutation(mothers)
-        alone = rng.random(size) < self.species.breeding.one_parent_probability
+        alone = rng.random(size) < self.breeding.one_parent_probability
         fathers[alone] = mothers[alone]
         mothers[0] = fathers[0] = fitness.scores.argmax()
         return Matings(mothers, fathers, np.arange(size) > 0)
-
-    def _stock_mate(
-        self, population: Population, matings: Matings, rng: np.random.Generator
-    ) -> Floats:
-        children = population.weights[matings.mothers]
-        with seeded_globals(rng):
-            for child in np.flatnonzero(matings.mothers != matings.fathers):
-                parents = population[matings.mothers[child]], population[matings.fathers[child]]
-                children[child] = self._first("mate", self.stock.mate(*parents))
-        return children
-
-    def _stock_mutate(self, children: Floats, matings: Matings, rng: np.random.Generator) -> None:
-        limit = self.encoding.weight_limit
-        unscored = Population(children, None)
-        with seeded_globals(rng):
-            for child in self.encoding.mutants(matings.mutable, rng):
-                mutant = self._first("mutate", self.stock.mutate(unscored[child]))
-                children[child] = np.clip(mutant, -limit, limit)
-
-    def _first(self, operator: str, individuals: Any) -> Floats:
-        """Return the weights of the first individual that a stock operator returned."""
-        links = self.encoding.substrate.link_count
-        weights = np.asarray(individuals[0] if isinstance(individuals, tuple | list) else (), float)
-        if weights.shape != (links,) or not np.isfinite(weights).all():
-            raise EvaluationError(
-                f"The toolbox's {operator} must return a tuple of individuals of {links} finite "
-                "weights, as DEAP's own operators do."
-            )
-        return weights.astype(np.float32)

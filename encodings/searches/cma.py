@@ -1,66 +1,76 @@
-"""A phase of CMA-ES, from DEAP, on the weights."""
+"""CMA-ES, from DEAP, on direct weights."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
 
 import numpy as np
 from deap import cma
-from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from hybridneat.encodings.direct.encoding import DirectEncoding
 from hybridneat.encodings.direct.individual import Population
-from hybridneat.plugins.encoding import Fitness, Genomes, Search, SearchContext
+from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.networks.substrate import Substrate
-from hybridneat.plugins.runtime.randomness import Purpose, seeded_globals, stream
+from hybridneat.plugins.search import Fitness, Memory, Search
 from hybridneat.plugins.settings import setting
 
 MOST_LINKS = 5000  # each generation decomposes a links x links matrix
 _STATE = ("centroid", "sigma", "pc", "ps", "C", "B", "BD", "diagD", "update_count")
+_LIMITING_THREADS = threading.Lock()
+_libraries = cache(ThreadpoolController)
 
 
-class CMAEncoding(DirectEncoding):
-    """One weight a link, searched by DEAP's CMA-ES from the best network so far."""
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Make BLAS round the same, whatever its number of threads. The limit is process-wide."""
+    with _LIMITING_THREADS, _libraries().limit(limits=1, user_api="blas"):
+        yield
 
-    hooks: ClassVar[tuple[str, ...]] = ()
+
+class CMASearch(Search):
+    """DEAP's CMA-ES, with a full covariance matrix, from the best network of the phase's start."""
+
     cma_sigma: float = setting(0.1, "The first step size of CMA-ES.", gt=0)
 
-    def __init__(self, substrate: Substrate, **settings: Any) -> None:
-        super().__init__(substrate, **settings)
-        if substrate.link_count > MOST_LINKS:
+    def check_settings(self) -> None:
+        if not isinstance(self.encoding, DirectEncoding):
+            raise SettingError("CMA-ES samples weights, so it needs the encoding 'direct'.")
+        if (links := self.encoding.substrate.link_count) > MOST_LINKS:
             raise SettingError(
-                f"CMA-ES takes at most {MOST_LINKS:,} links, and the substrate has "
-                f"{substrate.link_count:,}. Use the 'direct' encoding."
+                f"CMA-ES takes at most {MOST_LINKS:,} links, and the substrate has {links:,}. "
+                "Use the search 'speciated'."
             )
 
-    def search(self, context: SearchContext) -> Search:
-        return _CMASearch(self, context)
+    def begin(self, genomes: Genomes, generation: int) -> None:
+        self.restore(genomes, {})
 
-
-class _CMASearch(Search):
-    def __init__(self, encoding: CMAEncoding, context: SearchContext) -> None:
-        self.genomes, self.seed = context.genomes, context.seed
-        self.limit = encoding.weight_limit
-        size, links = self.genomes["weights"].shape
-        self.strategy = cma.Strategy(np.zeros(links), encoding.cma_sigma, lambda_=size)
-        self.centred = bool(context.memory)
-        for name, value in context.memory.items():
+    def restore(self, genomes: Genomes, memory: Memory) -> None:
+        size, links = genomes["weights"].shape
+        with _one_thread():
+            self.strategy: Any = cma.Strategy(np.zeros(links), self.cma_sigma, lambda_=size)
+        self.centred = bool(memory)
+        for name, value in memory.items():
             setattr(self.strategy, name, value.copy() if value.ndim else value.item())
 
-    def step(self, evaluate: Callable[[Genomes], Fitness], generation: int) -> None:
-        weights, scores = self.genomes["weights"], evaluate(self.genomes).scores
-        if not self.centred:
-            self.strategy.centroid, self.centred = weights[scores.argmax()].astype(float), True
-        elif np.ptp(weights, axis=0).min() > 0:
-            # Once float32 cannot tell the samples apart, the covariance would become singular.
-            self.strategy.update(list(Population(weights, scores)))
-        with seeded_globals(stream(self.seed, Purpose.BREEDING, generation)):
-            samples = np.array(self.strategy.generate(np.asarray), np.float32)
-        self.genomes = {"weights": np.clip(samples, -self.limit, self.limit)}
+    def breed(
+        self, genomes: Genomes, fitness: Fitness, generation: int, rng: np.random.Generator
+    ) -> Genomes:
+        weights, scores, strategy = genomes["weights"], fitness.scores, self.strategy
+        # The strategy's own `generate` draws from the global generator, which any thread may use.
+        normal = np.random.RandomState(rng.integers(2**32)).standard_normal(weights.shape)
+        with _one_thread():
+            if not self.centred:
+                strategy.centroid, self.centred = weights[scores.argmax()].astype(float), True
+            elif np.ptp(weights, axis=0).min() > 0:
+                # Once float32 cannot tell the samples apart, the covariance would become singular.
+                strategy.update(list(Population(weights, scores)))
+            samples = strategy.centroid + strategy.sigma * np.dot(normal, strategy.BD.T)
+        limit = vars(self.encoding)["weight_limit"]
+        return {"weights": np.clip(samples.astype(np.float32), -limit, limit)}
 
-    def memory(self) -> dict[str, NDArray[Any]]:
+    def memory(self) -> Memory:
         names = _STATE if self.centred else ()
         return {name: np.array(getattr(self.strategy, name)) for name in names}
-
-    def forget_scores(self) -> None:
-        """CMA-ES keeps no scores."""

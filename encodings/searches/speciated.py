@@ -1,45 +1,76 @@
-"""The speciated search that serves any encoding."""
+"""The speciated search, which serves any encoding."""
 
-from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hybridneat.encodings.breeding import Breeding
+from hybridneat.encodings.cppn.graph import GraphGenes
+from hybridneat.encodings.cppn.search import Reporting
+from hybridneat.encodings.direct.encoding import DirectEncoding
+from hybridneat.encodings.direct.stock import StockSelection
 from hybridneat.encodings.species import Species
-from hybridneat.plugins.encoding import Encoding, Fitness, Genomes, Search, SearchContext
-from hybridneat.plugins.runtime.randomness import Purpose, stream
+from hybridneat.plugins.encoding import Encoding, Genomes, Matings
+from hybridneat.plugins.search import Fitness, Memory, Search
 
 
-class SpeciatedSearch(Search):
-    """NEAT's generation loop (Stanley and Miikkulainen 2002), as Clune et al. configure it."""
+class SpeciatedSearch(Search, Breeding):
+    """NEAT's species and selection (Stanley and Miikkulainen 2002), as Clune et al. set them."""
 
-    def __init__(self, encoding: Encoding, context: SearchContext) -> None:
-        self.encoding = encoding
-        self.genomes = context.genomes
-        self.seed = context.seed
-        self.species = Species(context.breeding)
-        if context.memory:
-            self.species.restore(context.memory, self.genomes)
-        else:
-            self.species.assign(self.genomes, encoding.near, context.generation)
+    _selection = cast(StockSelection | None, None)
+    _reporting = cast(Reporting | None, None)
 
-    def step(self, evaluate: Callable[[Genomes], Fitness], generation: int) -> None:
-        fitness = evaluate(self.genomes)
-        rng = stream(self.seed, Purpose.BREEDING, generation)
-        self.genomes = self.breed(fitness, generation, rng)
-        self.species.assign(self.genomes, self.encoding.near, generation + 1)
+    @cached_property
+    def species(self) -> Species:
+        return Species(Breeding(**{name: vars(self)[name] for name in Breeding.declared()}))
 
-    def breed(self, fitness: Fitness, generation: int, rng: np.random.Generator) -> Genomes:
-        """Return the next generation."""
-        matings = self.species.select(self.genomes, fitness, generation, rng)
-        return self.encoding.vary(self.genomes, matings, rng)
+    def attach(self, name: str, hook: Any) -> bool:
+        encoding: Encoding = self.encoding
+        if name == "toolbox" and isinstance(encoding, DirectEncoding):
+            encoding.use_operators(hook)
+            if hasattr(hook, "select"):
+                self._selection = StockSelection(hook.select, self.species.breeding, encoding)
+            return True
+        if name == "reporters" and isinstance(encoding, GraphGenes) and encoding.is_only_a_graph:
+            self._reporting = Reporting(hook, encoding, self.species)
+            return True
+        return False
+
+    def before_scoring(self, generation: int) -> None:
+        if self._reporting:
+            self._reporting.reporters.start_generation(generation)
+
+    def begin(self, genomes: Genomes, generation: int) -> None:
+        self.species.assign(genomes, self.encoding.near, generation)
+
+    def select(
+        self, genomes: Genomes, fitness: Fitness, generation: int, rng: np.random.Generator
+    ) -> Matings:
+        """Choose the parents of each offspring."""
+        if self._selection:
+            return self._selection(genomes["weights"], fitness, rng)
+        return self.species.select(genomes, fitness, generation, rng)
+
+    def breed(
+        self, genomes: Genomes, fitness: Fitness, generation: int, rng: np.random.Generator
+    ) -> Genomes:
+        if self._reporting:
+            self._reporting.scored(genomes, fitness.scores, generation)
+        children = self.encoding.vary(genomes, self.select(genomes, fitness, generation, rng), rng)
+        self.species.assign(children, self.encoding.near, generation + 1)
+        if self._reporting:
+            self._reporting.bred(children, generation)
+        return children
 
     def species_count(self) -> int:
         return len(self.species.records)
 
-    def memory(self) -> dict[str, NDArray[Any]]:
+    def memory(self) -> Memory:
         return self.species.memory()
+
+    def restore(self, genomes: Genomes, memory: Memory) -> None:
+        self.species.restore(memory, genomes)
 
     def forget_scores(self) -> None:
         self.species.forget_scores()

@@ -1,54 +1,18 @@
 """Feed-forward networks, one at a time and a population at once."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.functions import Function
 from hybridneat.plugins.kernels.lanes import WIDTH
-from hybridneat.plugins.kernels.opcodes import opcodes
 from hybridneat.plugins.kernels.tiles import TILE, activate_many
 from hybridneat.plugins.kernels.wiring import LINK, NODE, Floats, Wiring, activate_few
+from hybridneat.plugins.networks.layers import MOST_NEURONS, Layers
+from hybridneat.plugins.networks.topology import Topology
 from hybridneat.plugins.registry import register
-
-if TYPE_CHECKING:
-    from hybridneat.plugins.networks.substrate import Substrate
-
-
-@dataclass(frozen=True, eq=False)
-class Topology:
-    """Everything about some networks but their weights."""
-
-    wiring: Wiring
-    inputs: int
-    function_names: tuple[str, ...]
-
-    @cached_property
-    def functions(self) -> tuple[Function, ...]:
-        return tuple(map(register.function.get, self.function_names))
-
-    @cached_property
-    def opcodes(self) -> NDArray[Any]:
-        return opcodes(*self.functions)
-
-    def rows(self, rows: Any) -> "Topology":
-        """Return the topology of the networks that a slice or an index array picks."""
-        if len(self.wiring.sizes) == 1:
-            return self
-        part = Topology(Wiring(*(a[rows] for a in self.wiring)), self.inputs, self.function_names)
-        vars(part).update(functions=self.functions, opcodes=self.opcodes)
-        return part
-
-    def __getstate__(self) -> dict[str, Any]:
-        # The functions travel, since a worker may lack the registration. Opcodes are addresses.
-        state = {**vars(self), "functions": self.functions}
-        state.pop("opcodes", None)
-        return state
 
 
 class Networks(Sequence["Network"]):
@@ -59,7 +23,7 @@ class Networks(Sequence["Network"]):
         genes: the (networks, most links) weights that the topology's links index.
     """
 
-    def __init__(self, topology: Topology, genes: Floats, substrate: "Substrate | None") -> None:
+    def __init__(self, topology: Topology, genes: Floats, substrate: Layers | None) -> None:
         self.topology = topology
         self.genes = genes
         self.substrate = substrate
@@ -134,7 +98,7 @@ class Network:
         self.batch = batch
 
     @property
-    def substrate(self) -> "Substrate | None":
+    def substrate(self) -> Layers | None:
         """Its substrate, or None if it grew its own topology."""
         return self.batch.substrate
 
@@ -176,13 +140,11 @@ class Network:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Network":
-        """Return the network that `to_arrays` described, without a substrate."""
+        """Return the network that `to_arrays` described, without a substrate, or SettingError."""
+        arrays = _checked(arrays)
         inputs, target = int(arrays["inputs"]), arrays["target"]
         names, functions = np.unique(arrays["function"], return_inverse=True)
         nodes, links = np.zeros(len(functions), NODE), np.zeros(len(target), LINK)
-        ends = np.concatenate([arrays["source"], arrays["outputs"]])
-        if ((ends < 0) | (ends >= inputs + len(nodes))).any() or (np.diff(target) < 0).any():
-            raise SettingError("These arrays do not describe a network, as `to_arrays` does.")
         bounds = np.searchsorted(target, inputs + np.arange(len(nodes) + 1))
         nodes["first"], nodes["last"], nodes["function"] = bounds[:-1], bounds[1:], functions
         nodes["bias"], nodes["response"] = arrays["bias"], arrays["response"]
@@ -219,3 +181,34 @@ class Network:
 
     def __repr__(self) -> str:
         return f"Network({self.substrate or 'with its own topology'})"
+
+
+def _checked(given: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
+    """Return the arrays of `to_arrays`, once it is sure that no kernel reads out of bounds."""
+
+    def require(holds: Any, rule: str) -> None:
+        if not holds:
+            raise SettingError(
+                f"These arrays do not describe a network, as `to_arrays` does: {rule}."
+            )
+
+    kinds = dict.fromkeys(("inputs", "outputs", "source", "target"), "iu") | {"function": "U"}
+    kinds |= dict.fromkeys(("bias", "response", "weight"), "iuf")
+    arrays = {name: np.asarray(given[name]) for name in kinds if name in given}
+    for name, kind in kinds.items():
+        require(name in arrays, f"{name!r} is missing")
+        typed = arrays[name].dtype.kind in kind or not arrays[name].size
+        require(typed and arrays[name].ndim == (name != "inputs"), f"{name!r} has another form")
+    for together in (("function", "bias", "response"), ("source", "target", "weight")):
+        require(len({len(arrays[name]) for name in together}) == 1, f"{together} differ in length")
+    inputs = int(arrays["inputs"])
+    outputs, source, target = (arrays[n].astype(np.int64) for n in ("outputs", "source", "target"))
+    slots = inputs + len(arrays["bias"])
+    require(0 < inputs <= MOST_NEURONS, f"there must be 1 to {MOST_NEURONS:,} inputs")
+    require(len(outputs) and ((outputs >= 0) & (outputs < slots)).all(), "an output is no slot")
+    require(((target >= inputs) & (target < slots)).all(), "a link's target is no node")
+    require(
+        ((source >= 0) & (source < target)).all(), "a link's source must come before its target"
+    )
+    require((np.diff(target) >= 0).all(), "the links must be in the order of their targets")
+    return arrays

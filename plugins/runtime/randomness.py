@@ -6,12 +6,17 @@ in the process can disturb a run.
 
 import copy
 import random
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+
+Answer = TypeVar("Answer")
+OUR_THREAD = "hybridneat"  # the name of a thread that is known to draw nothing
+_ACQUITTALS = 3
 
 
 class Purpose(IntEnum):
@@ -24,11 +29,15 @@ class Purpose(IntEnum):
     METRIC = 4
     SWITCH = 5
     ANALYSIS = 6
+    CHOICE = 7
+    CONFIRMATION = 8
+    GLOBALS = 9
 
 
-def stream(seed: int, purpose: Purpose, generation: int = 0) -> np.random.Generator:
+def stream(seed: int, purpose: Purpose, generation: int = 0, *more: int) -> np.random.Generator:
     """Return a new generator, independent of that of any other arguments."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, generation)))
+    key = (purpose, generation, *more)
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
 def _spawned(rng: np.random.Generator) -> int:
@@ -40,10 +49,58 @@ def position(rng: np.random.Generator) -> tuple[Any, int]:
     return rng.bit_generator.state, _spawned(rng)
 
 
+def _global_state() -> tuple[Any, Any]:
+    """Return the states of `random` and `numpy.random`, in a form that `==` compares."""
+    kind, key, *rest = np.random.get_state()  # noqa: NPY002
+    return random.getstate(), (kind, np.asarray(key).tobytes(), *rest)
+
+
+def _set_global_state(state: tuple[Any, Any]) -> None:
+    kind, key, *rest = state[1]
+    random.setstate(state[0])
+    np.random.set_state((kind, np.frombuffer(key, np.uint32), *rest))  # type: ignore[arg-type]  # noqa: NPY002
+
+
+class _Seeded(threading.local):
+    now = False
+
+
+_SEEDED, _GLOBALS_IN_USE = _Seeded(), threading.RLock()
+
+
+def globals_are_seeded() -> bool:
+    """Whether this thread is inside `seeded_globals`."""
+    return _SEEDED.now
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed `random` and `numpy.random` for code that draws from them, then put both back."""
+    with _GLOBALS_IN_USE:
+        before, nested = _global_state(), _SEEDED.now
+        try:
+            _SEEDED.now = True
+            random.seed(seed)
+            np.random.seed(seed)  # noqa: NPY002
+            yield
+        finally:
+            _SEEDED.now = nested
+            _set_global_state(before)
+
+
 def replays(rng: np.random.Generator, times: int) -> Iterator[np.random.Generator]:
-    """Yield the generator's present state again and again. If any is used, `rng` moves on."""
+    """Yield the generator's present state again and again. If any is used, `rng` moves on.
+
+    Inside `seeded_globals`, the global generators are wound back each time too.
+    """
+    if times == 1:
+        yield rng
+        return
     start, replay, used = position(rng), copy.deepcopy(rng), False
+    global_start = _global_state() if _SEEDED.now else None
     for _ in range(times):
+        if global_start:
+            _set_global_state(global_start)
         yield replay
         used = used or position(replay) != start
         if _spawned(replay) != start[1]:
@@ -54,15 +111,39 @@ def replays(rng: np.random.Generator, times: int) -> Iterator[np.random.Generato
         rng.random()
 
 
-@contextmanager
-def seeded_globals(rng: np.random.Generator) -> Iterator[None]:
-    """Seed `random` and `numpy.random` for code that draws from them, then put both back."""
-    before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    seed = int(rng.integers(2**32))
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])  # noqa: NPY002
+class GlobalDraws:
+    """Finds out whether some code draws from `random` or `numpy.random`, and then seeds them.
+
+    They belong to the whole process, so they are left alone for code that does not.
+    """
+
+    def __init__(self) -> None:
+        self.found = False
+        self._acquittals = 0
+
+    def call(self, work: Callable[[], Answer], seed: Callable[[], int], repeats: int) -> Answer:
+        """Return `work()`. The first call that is seen to draw is made again, with `seed()`.
+
+        Beside another thread, which may have made the draws, it is first repeated: `work` is taken
+        to draw only if one of so many `repeats` gives another answer. With 0, it does not look.
+        """
+        if not self.found:
+            if not repeats or self._acquittals == _ACQUITTALS:
+                return work()
+            before, answer = _global_state(), work()
+            if _global_state() == before:
+                return answer
+            alone = sum(thread.name != OUR_THREAD for thread in threading.enumerate()) == 1
+            if not alone and all(_same(work(), answer) for _ in range(repeats)):
+                self._acquittals += 1
+                return answer
+            self.found = True
+            _set_global_state(before)
+        with seeded_globals(seed()):
+            return work()
+
+
+def _same(first: Any, second: Any) -> bool:
+    if isinstance(first, tuple):
+        return all(map(_same, first, second))
+    return bool(np.array_equal(first, second))

@@ -1,25 +1,36 @@
-"""Calling a problem, and checking what it returns."""
+"""Calling a problem on seeded draws, and checking what it returns."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hybridneat.plugins.errors import EvaluationError, HybridneatError
+from hybridneat.plugins.evaluation import Evaluation, Evaluations, Numbers, numbers, tabulate
 from hybridneat.plugins.networks.network import Network, Networks
-from hybridneat.plugins.problem import Problem, overrides
+from hybridneat.plugins.problem import Problem, overrides, scorer
 from hybridneat.plugins.runtime.randomness import Purpose, position, stream
 
-Scores = NDArray[np.float64]
 Answer = TypeVar("Answer")
+Draws = tuple[Any, ...]
+"""Names a stream: the arguments of `stream` after the seed."""
+
+_REPEATS_OF_ONE_NETWORK = 3  # one number may well come out the same by chance
 
 
 class Scored(NamedTuple):
-    scores: Scores
-    noisy: bool  # whether the problem drew from its generator
+    """What one call of a problem gave."""
+
+    evaluations: Evaluations
+    drew: bool = False  # from its `rng`
+    drew_globally: bool = False  # from `random` or `numpy.random`, in this call or an earlier one
+
+    @property
+    def scores(self) -> Numbers:
+        return self.evaluations.scores
 
 
 def _place(error: BaseException) -> str:
@@ -29,6 +40,11 @@ def _place(error: BaseException) -> str:
         if "site-packages" not in file and not module.startswith("hybridneat."):
             return f" ({Path(file).name}, line {line})"
     return ""
+
+
+def who(problem: Problem, generation: int) -> str:
+    """Return the start of a sentence about what the problem gave."""
+    return f"{type(problem).__name__}, in generation {generation},"
 
 
 def ask(problem: Problem, generation: int, method: Callable[..., Answer], *args: Any) -> Answer:
@@ -44,52 +60,90 @@ def ask(problem: Problem, generation: int, method: Callable[..., Answer], *args:
         ) from error
 
 
-def numbers(problem: Problem, what: str, values: Any, count: int) -> Scores:
-    """Return `values` as `count` floats, none of them NaN, or raise EvaluationError."""
-    where = f"{type(problem).__name__}, in generation {problem.generation},"
-    try:
-        array = np.array(values)
-    except ValueError:
-        array = np.array(None)
-    if array.dtype == object and array.ndim == 1 and all(isinstance(v, int | float) for v in array):
-        array = array.astype(float)  # Python integers too large for numpy's
-    if array.dtype.kind not in "biuf" or array.shape != (count,):
-        sample = values[0] if isinstance(values, list) and values else values
-        raise EvaluationError(
-            f"{where} must give one real number as each network's {what}. For {count} "
-            f"network(s) it gave the shape {array.shape}, starting with {sample!r:.60}."
-        )
-    array = array.astype(float)
-    if np.isnan(array).any():
-        raise EvaluationError(
-            f"{where} gave NaN as a {what}. Return a number; for a network that fails, "
-            "a score of -inf means worst."
-        )
-    return array
+def _on_draws(
+    problem: Problem, draws: Draws, work: Callable[[np.random.Generator], Answer], repeats: int
+) -> tuple[Answer, bool]:
+    """Return `work(rng)`, with the global generators seeded if it needs them, and if it drew."""
+
+    def attempt() -> tuple[Answer, bool]:
+        rng = stream(problem.run_seed, *draws)
+        untouched = position(rng)
+        return work(rng), position(rng) != untouched
+
+    def seed() -> int:
+        return int(stream(problem.run_seed, Purpose.GLOBALS, *draws).integers(2**32))
+
+    # Looking costs more than a built-in problem's whole call.
+    watched = problem._edited or not vars(type(problem)).get("_draws_only_from_rng")
+    return problem._global_draws.call(attempt, seed, repeats if watched else 0)
 
 
-def score(problem: Problem, networks: Networks, generation: int) -> Scored:
-    """Score networks on the draws of a generation."""
-    rng = stream(problem.seed, Purpose.SCORING, generation)
-    untouched = position(rng)
-    scores = ask(problem, generation, problem.evaluate_batch, networks, rng)
-    return Scored(numbers(problem, "score", scores, len(networks)), position(rng) != untouched)
+def score(
+    problem: Problem, networks: Networks, generation: int, draws: Draws | None = None
+) -> Scored:
+    """Score networks on the draws of a generation, or on other `draws`."""
+
+    def work(rng: np.random.Generator) -> Evaluations:
+        answer = ask(problem, generation, scorer(problem), networks, rng)
+        return tabulate(who(problem, generation), answer, len(networks))
+
+    repeats = 1 if len(networks) > 1 else _REPEATS_OF_ONE_NETWORK
+    found = _on_draws(problem, draws or (Purpose.SCORING, generation), work, repeats)
+    return Scored(*found, problem._global_draws.found)
 
 
-def measure(problem: Problem, network: Network, generation: int) -> float:
-    """Return a network's metric, on draws that selection never saw."""
-    rng = stream(problem.seed, Purpose.METRIC, generation)
-    metric = ask(problem, generation, problem.measure, network, rng)
-    return float(numbers(problem, "metric", [metric], 1)[0])
+def measure(
+    problem: Problem, network: Network, generation: int, draws: Draws | None = None
+) -> Scored:
+    """Give a network's metric as its score, on draws that played no part in choosing it."""
+
+    def work(rng: np.random.Generator) -> Evaluations:
+        metric: Any = ask(problem, generation, problem.measure, network, rng)
+        metric = metric.score if isinstance(metric, Evaluation) else metric
+        checked = numbers(who(problem, generation), "metric", [metric], 1)
+        return Evaluations(checked, np.empty((1, 0)), np.empty((1, 0)))
+
+    draws = draws or (Purpose.METRIC, generation)
+    found = _on_draws(problem, draws, work, _REPEATS_OF_ONE_NETWORK)
+    return Scored(*found, problem._global_draws.found)
 
 
-def log_weights(problem: Problem, scores: Scores) -> Scores | None:
+def observe(problem: Problem, network: Network, generation: int) -> dict[str, float]:
+    """Return the problem's own columns of the history."""
+    seen = findings_of(problem, "observe", network, generation)
+    for name, value in seen.items():
+        if not name.isidentifier() or not isinstance(value, Real | np.bool_):
+            raise EvaluationError(
+                f"{type(problem).__name__}.observe must give numbers, named by identifiers, but it "
+                f"gave {name!r:.40}: {value!r:.40}. Text belongs in `analyse`."
+            )
+    return {name: float(value) for name, value in seen.items()}
+
+
+def findings_of(problem: Problem, method: str, network: Network, generation: int) -> dict[str, Any]:
+    """Return what `observe` or `analyse` says about a network."""
+    if not overrides(problem, method):
+        return {}
+
+    def work(_: np.random.Generator) -> dict[str, Any]:
+        found = ask(problem, generation, getattr(problem, method), network)
+        if not isinstance(found, Mapping):
+            raise EvaluationError(
+                f"{type(problem).__name__}.{method} must return a dict, not {found!r:.60}."
+            )
+        return {str(name): _unwrapped(value) for name, value in found.items()}
+
+    return _on_draws(problem, (Purpose.ANALYSIS, generation), work, 1)[0]
+
+
+def _unwrapped(value: Any) -> Any:
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def log_weights(problem: Problem, scores: Numbers, generation: int) -> Numbers | None:
     """Return the problem's checked log selection weights, or None where it leaves them to rank."""
     with np.errstate(over="ignore", divide="ignore"):
-        weights = ask(problem, problem.generation, problem.log_weights, scores.copy())
-    return None if weights is None else numbers(problem, "log weight", weights, len(scores))
-
-
-def is_splittable(problem: Problem) -> bool:
-    """Whether parts of a population get the same scores as they do within the whole."""
-    return problem.splittable or not overrides(problem, "evaluate_batch")
+        weights = ask(problem, generation, problem.log_weights, scores.copy())
+    if weights is None:
+        return None
+    return numbers(who(problem, generation), "log weight", weights, len(scores))

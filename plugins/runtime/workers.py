@@ -4,7 +4,7 @@
 """
 
 import gc
-import io
+import math
 import os
 import random
 import signal
@@ -12,10 +12,10 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import cloudpickle
 import multiprocess
@@ -24,10 +24,14 @@ import psutil
 from multiprocess.connection import wait
 from threadpoolctl import threadpool_limits
 
-from hybridneat.plugins.errors import EvaluationError, HybridneatError, SettingError
-from hybridneat.plugins.registry import FILE_MODULE_PREFIX
+from hybridneat.plugins.errors import EvaluationError, HybridneatError
+from hybridneat.plugins.kernels.compiled import compilations
+from hybridneat.plugins.runtime.pools import Answer, Pool, pack
+from hybridneat.plugins.runtime.randomness import OUR_THREAD
 from hybridneat.plugins.settings import Configurable, setting
 
+_SECONDS_TO_STOP = 20.0  # for a worker to save its run; schedulers allow about 30
+_SECONDS_BETWEEN_LOOKS = 0.05
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -35,35 +39,12 @@ class WorkerSettings(Configurable):
     """How work is spread. No result depends on these."""
 
     workers: int = setting(1, "Processes that share the work.", ge=1, le=1024)
-    start_method: str | None = setting(None, "'fork' or 'spawn'.", pattern="^(fork|spawn)$")
+    start_method: Literal["fork", "spawn"] | None = setting(None, "'fork' or 'spawn'.")
 
 
 def usable_cores() -> int:
     process = psutil.Process()
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-
-
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        # In Python 3.11, a cached property holds a lock, which cannot be pickled.
-        if type(value) is cached_property:
-            return cached_property, (value.func,), {"attrname": value.attrname}
-        return super().reducer_override(value)
-
-
-def pack(value: Any) -> bytes:
-    """Pickle for another process, with the code of `__main__`, notebooks and named files."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith(FILE_MODULE_PREFIX):
-            cloudpickle.register_pickle_by_value(module)
-    try:
-        _Pickler(packed := io.BytesIO()).dump(value)
-    except Exception as error:
-        raise SettingError(
-            f"The problem cannot be sent to a worker ({error}). Make what cannot be pickled, such "
-            "as a connection or a simulator, in a functools.cached_property."
-        ) from error
-    return packed.getvalue()
 
 
 def _start_method(asked: str | None) -> str:
@@ -78,26 +59,51 @@ def _start_method(asked: str | None) -> str:
 
 def _exit_with(parent: int) -> None:
     while os.getppid() == parent:
-        time.sleep(0.05)
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
     os._exit(1)
 
 
-def _serve(connection: Any, packed: bytes, parent: int) -> None:
+class _Here:
+    deadline: Any = None  # in a worker, a time that its parent watches
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """In a worker's task: have the parent kill it if the block takes longer. Compiling is free."""
+
+    def set_to(seconds: float) -> None:
+        _Here.deadline.value = time.monotonic() + seconds
+
+    set_to(seconds)
+    try:
+        with compilations(lambda _: set_to(math.inf), lambda: set_to(seconds)):
+            yield
+    finally:
+        set_to(math.inf)
+
+
+def _settle_in(parent: int, deadline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a forked worker has the parent's handler
     if os.name == "posix":
-        threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+        threading.Thread(target=_exit_with, args=(parent,), name=OUR_THREAD, daemon=True).start()
+    multiprocess.current_process().daemon = False  # a study's worker may need one of its own
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     threadpool_limits(1)
     gc.freeze()  # else the collector searches the libraries' objects again every few generations
     random.seed()  # forked workers would otherwise all draw the same numbers
     np.random.seed()  # noqa: NPY002
-    function = None
-    with suppress(EOFError, BrokenPipeError):
-        while True:
-            task = connection.recv_bytes()
+    _Here.deadline = deadline
+
+
+def _serve(connection: Any, shared: bytes, parent: int, deadline: Any) -> None:
+    _settle_in(parent, deadline)
+    arguments = None
+    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+        while task := connection.recv_bytes():
             try:
-                function = function or cloudpickle.loads(packed)
-                answer = cloudpickle.dumps((function(cloudpickle.loads(task)), None))
+                arguments = arguments or cloudpickle.loads(shared)
+                answer = cloudpickle.dumps((cloudpickle.loads(task)(*arguments), None))
             except Exception as error:
                 known = isinstance(error, HybridneatError)
                 sent = error if known else EvaluationError(f"A worker failed: {error!r}")
@@ -105,72 +111,83 @@ def _serve(connection: Any, packed: bytes, parent: int) -> None:
                 answer = cloudpickle.dumps((None, sent))
             sys.stdout.flush()
             connection.send_bytes(answer)
+    del arguments
+    gc.collect()  # a problem's simulators close as it goes
 
 
-class _Worker(NamedTuple):
+@dataclass(eq=False)
+class _Worker:
     process: Any
     connection: Any
+    deadline: Any
 
-    def stop(self) -> None:
+    def stop(self, patience: float) -> None:
+        self.process.join(max(0.0, patience))
         self.process.kill()
         self.process.join()
         self.connection.close()
 
 
-class Workers:
-    """Up to `workers` processes that each hold a copy of `function`. Use it in a `with` block."""
+class Overdue(EvaluationError):
+    """A task has passed its `time_limit`."""
 
-    def __init__(self, function: Callable[[Any], Any], settings: WorkerSettings) -> None:
-        self._packed, self._most = pack(function), settings.workers
+
+class Workers(Pool):
+    """Up to `workers` local processes. Each has a copy of `shared`, to pass to its tasks."""
+
+    def __init__(self, settings: WorkerSettings, *shared: Any) -> None:
+        self._shared, self._most = pack(shared), settings.workers
         self._context = multiprocess.get_context(_start_method(settings.start_method))
         self._idle: list[_Worker] = []
         self._busy: dict[_Worker, Any] = {}
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
+        for worker in self._idle:
+            with suppress(OSError):
+                worker.connection.send_bytes(b"")
+        for worker in self._busy:
+            worker.process.terminate()
+        end = time.monotonic() + _SECONDS_TO_STOP
         for worker in (*self._idle, *self._busy):
-            worker.stop()
+            worker.stop(end - time.monotonic())
 
-    def _hand_out(self, key: Any, task: Any) -> None:
-        packed = pack(task)
+    def _has_room(self) -> bool:
+        return len(self._busy) < self._most
+
+    def _hand_out(self, key: Any, packed: bytes) -> None:
         if not self._idle:
             ours, theirs = self._context.Pipe()
-            arguments = theirs, self._packed, os.getpid()
+            deadline = self._context.RawValue("d", math.inf)
+            arguments = theirs, self._shared, os.getpid(), deadline
             process = self._context.Process(target=_serve, args=arguments, daemon=True)
             process.start()
             theirs.close()
-            self._idle.append(_Worker(process, ours))
+            self._idle.append(_Worker(process, ours, deadline))
         worker = self._idle.pop()
         self._busy[worker] = key
         with suppress(OSError):  # a dead worker is found when its answer is awaited
             worker.connection.send_bytes(packed)
 
-    def _collect(self) -> tuple[Any, Any, HybridneatError | None]:
+    def _collect(self) -> Answer:
         handles = {h: w for w in self._busy for h in (w.connection, w.process.sentinel)}
-        worker = handles[wait(list(handles))[0]]
+        ready: list[Any] = []
+        while not ready:
+            for worker in self._busy:
+                if time.monotonic() > worker.deadline.value:
+                    worker.stop(0)
+                    return Answer(self._busy.pop(worker), error=Overdue())
+            ready = wait(list(handles), _SECONDS_BETWEEN_LOOKS)
+        worker = handles[ready[0]]
         with suppress(EOFError, OSError):
             if worker.connection.poll():
-                answer, error = cloudpickle.loads(worker.connection.recv_bytes())
+                value, error = cloudpickle.loads(worker.connection.recv_bytes())
                 self._idle.append(worker)
-                return self._busy.pop(worker), answer, error
-        worker.process.join(1)
-        worker.stop()
+                return Answer(self._busy.pop(worker), value, error)
+        worker.stop(1)
         spawned = self._context.get_start_method() == "spawn"
         hint = " Under spawn, a script needs `if __name__ == '__main__':`." if spawned else ""
         death = EvaluationError(
             f"A worker process died (exit code {worker.process.exitcode}): the problem crashed or "
             f"exited, or memory ran out. A run with workers=1 shows a crash directly.{hint}"
         )
-        return self._busy.pop(worker), None, death
-
-    def each(self, tasks: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any, Any]]:
-        """For each (key, task), yield (key, answer, None) or (key, None, error) once it is done."""
-        for key, task in tasks:
-            done = self._collect() if len(self._busy) == self._most else None
-            self._hand_out(key, task)
-            if done:
-                yield done
-        while self._busy:
-            yield self._collect()
+        return Answer(self._busy.pop(worker), error=death)

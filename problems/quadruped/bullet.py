@@ -66,7 +66,14 @@ class World:
                 "There is no display for a window. Leave it out to get an animation."
             )
         self.bullet, self.window = pybullet(), window
-        self.client: int = self.bullet.connect(self.bullet.GUI if window else self.bullet.DIRECT)
+        # PyBullet gives the lowest free id, and 0 is where the user's own calls go by default.
+        placeholder = self.bullet.connect(self.bullet.DIRECT)
+        try:
+            self.client: int = self.bullet.connect(
+                self.bullet.GUI if window else self.bullet.DIRECT
+            )
+        finally:
+            self.bullet.disconnect(placeholder)
         self.close = weakref.finalize(self, self._disconnect, self.bullet, self.client)
 
     @staticmethod

@@ -43,10 +43,10 @@ class Quadruped(Problem):
     metric = Metric("distance", "m")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 150, "generations": 1000, "switch": 500}
     splittable = True
+    _draws_only_from_rng = True
     remember_scores = True
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
+    def check_settings(self) -> None:
         layers(self.geometry, self.leg_order, None)
         if self.engine == "pybullet":
             bullet.pybullet()

@@ -5,7 +5,8 @@ import gc
 import io
 import sys
 import tomllib
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +20,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_NOT_SETTINGS = ("problem", "algorithm", "out", "callback", "substrate", "start", "toolbox")
+_NOT_SETTINGS = (
+    "problem",
+    "algorithm",
+    "out",
+    "callback",
+    "substrate",
+    "start",
+    "toolbox",
+    "reporters",
+)
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
 
@@ -50,6 +60,8 @@ def _import(plugins: list[str] | None) -> None:
 
 def _assignments(texts: list[str] | None, option: str = "--set") -> dict[str, Any]:
     """Read key=value pairs. A value is TOML where it can be, and text otherwise."""
+    from hybridneat.runners.studies.toml import parse_toml
+
     settings: dict[str, Any] = {}
     for text in texts or ():
         key, equals, value = (part.strip() for part in text.partition("="))
@@ -58,7 +70,7 @@ def _assignments(texts: list[str] | None, option: str = "--set") -> dict[str, An
             raise typer.BadParameter(f"{text!r}: write key=value, once a key.", param_hint=option)
         settings[key] = None if value.lower() == "none" else value
         with suppress(tomllib.TOMLDecodeError):
-            settings[key] = tomllib.loads(f"value = {value}")["value"]
+            settings[key] = parse_toml(f"value = {value}", f"{option} {key:.80}")["value"]
     return settings
 
 
@@ -84,6 +96,9 @@ def run(
     time_budget: Annotated[float | None, Option(help="Stop after so many seconds.")] = None,
     workers: Whole = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Store, resume or extend here.")] = None,
+    start: Annotated[
+        Path | None, Option(metavar="DIR", help="Go on from this run's champion.")
+    ] = None,
     plugins: Plugins = None,
     quiet: Annotated[bool, Option("--quiet", help="Show no progress.")] = False,
 ) -> None:
@@ -95,26 +110,26 @@ def run(
     options = _given(population=population, generations=generations, switch=switch, seed=seed)
     options |= _given(target=target, time_budget=time_budget, workers=workers)
     settings = _assignments(assignments)
-    for key in settings.keys() & {*options, *_NOT_SETTINGS}:
-        raise typer.BadParameter(f"{key} is given twice, or is no setting.", param_hint="--set")
+    if keys := settings.keys() & {*options, *_NOT_SETTINGS}:
+        message = f"{min(keys)} is given twice, or is no setting."
+        raise typer.BadParameter(message, param_hint="--set")
     settings = {"progress": not quiet, **options, **settings}
-    try:
-        result = api.run(problem, algorithm, out=out, **settings)
-    except KeyboardInterrupt:
-        raise _interrupted(out) from None
+    with _interruptions(out):
+        result = api.run(problem, algorithm, out=out, start=start, **settings)
     print(run_finding(result))
     if out is not None:
         print(f"Saved in {out}")
 
 
-def _interrupted(out: Path | None) -> typer.Exit:
-    saved = (
-        f"Progress is saved in {out}: the same command resumes."
-        if out
-        else "With --out, it is saved."
-    )
-    print(f"Interrupted. {saved}", file=sys.stderr)
-    return typer.Exit(INTERRUPTED)
+@contextmanager
+def _interruptions(out: Path | None) -> Iterator[None]:
+    """Say what became of the work after Ctrl-C, or after SIGTERM, which arrives as SystemExit."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit) as error:
+        saved = f"Progress is saved in {out}: the same command resumes."
+        print(f"Interrupted. {saved if out else 'With --out, it is saved.'}", file=sys.stderr)
+        raise typer.Exit(getattr(error, "code", INTERRUPTED)) from None
 
 
 def _show_study(result: Any, page: Path) -> None:
@@ -177,13 +192,12 @@ def study(
             "CPU-hours, at the pace of the first generations. Long runs slow down as CPPNs grow."
         )
         return
-    try:
-        with ExitStack() as stack:
-            executor = stack.enter_context(dask_executor(scheduler)) if scheduler else None
-            result = planned.run(out, workers=workers, executor=executor, progress=not quiet)
-    except KeyboardInterrupt:
-        raise _interrupted(out) from None
-    _show_study(result, out / "report.html")
+    with _interruptions(out), ExitStack() as stack:
+        executor = stack.enter_context(dask_executor(scheduler)) if scheduler else None
+        result = planned.run(out, workers=workers, executor=executor, progress=not quiet)
+    if result.folder != out.expanduser():
+        print(f"This is a part of the study in {out}, which keeps its own tables and report.")
+    _show_study(result, result.folder / "report.html")
     if len(result.failures):
         raise typer.Exit(FAILED)
 

@@ -4,13 +4,12 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from hybridneat.encodings.breeding import Breeding
 from hybridneat.plugins import HybridneatError, register
 from hybridneat.plugins.registry import Catalogue
 from hybridneat.plugins.settings import REQUIRED, Configurable
 from hybridneat.runners.runs.driver import Controls
 from hybridneat.runners.runs.plan import RunSettings
-from hybridneat.runners.studies.definition import StudyKeys
+from hybridneat.runners.studies.study import Study
 from hybridneat.runners.studies.toml import read_toml, shipped_studies
 
 
@@ -49,19 +48,22 @@ def overview() -> Iterator[str]:
     yield from _catalogue("Problems", register.problem, True)
     yield from _catalogue("Algorithms", register.algorithm, False)
     yield from _catalogue("Encodings", register.encoding, False)
+    yield from _catalogue("Searches", register.search, False)
     yield from _catalogue("Adapters", register.adapter, False)
     yield from _catalogue("Switch rules", register.switch_rule, True)
     yield f"\nFunctions\n  {', '.join(register.function.names())}"
     yield "\nStudies"
     for name, path in shipped_studies().items():
         yield f"  {name:<26} {read_toml(path)['name']}"
-    yield "\n`hybridneat list settings` shows those of runs, breeding, encodings and studies."
+    yield "\n`hybridneat list settings` shows those of runs, searches, encodings and studies."
 
 
 def all_settings() -> Iterator[str]:
     """List every setting but the problems'. Each of the encodings' stands once, with its users."""
-    for title, plugin in (("Run", RunSettings), ("Control", Controls), ("Breeding", Breeding)):
+    for title, plugin in (("Run", RunSettings), ("Control", Controls)):
         yield from (f"\n{title}", *_settings(plugin))
+    for name, search in register.search.working().items():
+        yield from (f"\nSearch {name}", *_settings(search))
     users: dict[str, list[str]] = {}
     for name, encoding in register.encoding.working().items():
         for line in _settings(encoding):
@@ -69,4 +71,4 @@ def all_settings() -> Iterator[str]:
     for group in dict.fromkeys(map(tuple, users.values())):
         yield f"\nEncodings {', '.join(group)}"
         yield from (line for line, names in users.items() if tuple(names) == group)
-    yield from ("\nKeys of a study file", *_settings(StudyKeys))
+    yield from ("\nKeys of a study file", *_settings(Study))

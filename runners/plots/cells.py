@@ -9,8 +9,8 @@ from hybridneat.runners.studies.result import StudyResult
 
 
 def cells_at(study: StudyResult, level: Mapping[str, Any]) -> list[int]:
-    for name in level.keys() - {*study.factors}:
-        raise unknown("varied setting", name, study.factors)
+    if strange := level.keys() - {*study.factors}:
+        raise unknown("varied setting", min(strange), study.factors)
     cells = [i for i, cell in enumerate(study.cells) if level.items() <= cell["level"].items()]
     if not cells:
         raise unknown("level", dict(level), {str(cell["level"]) for cell in study.cells})

@@ -1,6 +1,6 @@
 """Figures of one champion: its CPPN, its weights and its wiring. Red excites, blue inhibits."""
 
-from typing import Any
+from typing import Any, cast
 
 import networkx as nx
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
 from hybridneat.plugins import Network, SettingError, Substrate
+from hybridneat.plugins.networks.layers import Layers
 from hybridneat.runners.plots.style import DIVERGING, NEGATIVE, POSITIVE, text
 from hybridneat.runners.runs.result import Result
 
@@ -17,7 +18,7 @@ _MOST_LINKS = 2500  # beyond this, only the strongest are drawn
 _FILL = {"input": "#E8E8E8", "hidden": "#FFFFFF", "output": "#FFE9A8"}
 
 
-def _substrate(network: Network) -> Substrate:
+def _substrate(network: Network) -> Layers:
     if network.substrate is None:
         raise SettingError("This network grew its own topology: draw it with `network_drawing`.")
     return network.substrate
@@ -74,7 +75,7 @@ def genome_graph(result: Result) -> Any:
     """Return the graph of the champion's CPPN or, after a switch, of the last one. Else None."""
     for champion in filter(None, (result.champion, result.before_switch)):
         if champion.network.substrate is not None:
-            encoding = result.encoding(champion.network.substrate, champion)
+            encoding = result.encoding(cast(Substrate, champion.network.substrate), champion)
             if (graph := encoding.graph(champion.genome)) is not None:
                 return graph
     return None
@@ -97,7 +98,7 @@ def cppn_graph(ax: Axes, result: Result) -> Axes:
     return ax
 
 
-def _map(ax: Axes, substrate: Substrate, weights: Any, layer: int, label: str) -> Axes:
+def _map(ax: Axes, substrate: Layers, weights: Any, layer: int, label: str) -> Axes:
     limit = float(np.abs(weights).max()) or 1.0
     matrix = substrate.matrices(weights)[layer]
     image = ax.imshow(matrix, cmap=DIVERGING, vmin=-limit, vmax=limit, aspect="auto")
@@ -124,7 +125,7 @@ def direct_changes(ax: Axes, result: Result, layer: int = 0) -> Axes:
     return _map(ax, substrate, change, layer, "change of weight since the switch")
 
 
-def _layer_of_each(substrate: Substrate) -> Any:
+def _layer_of_each(substrate: Layers) -> Any:
     return np.repeat(np.arange(len(substrate.sizes)), substrate.sizes)
 
 

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from importlib import resources
@@ -14,15 +15,28 @@ import jinja2
 import pandas as pd
 
 from hybridneat.plugins import Problem, SettingError
-from hybridneat.runners.analyses import findings, stored_findings
+from hybridneat.runners.analyses import beside, findings
 from hybridneat.runners.loading import load
 from hybridneat.runners.reports import wording
 from hybridneat.runners.reports.figures import Picture, run_pictures, study_pictures
 from hybridneat.runners.runs.result import Result
 from hybridneat.runners.store.files import replacing
+from hybridneat.runners.store.run_folder import RunFolder
 from hybridneat.runners.studies.result import StudyResult
 
 _MOST_ROWS = 200
+_NOT_SETTINGS = (
+    "versions",
+    "earlier_versions",
+    "champion",
+    "fingerprint",
+    "first_scores",
+    "checksums",
+)
+_OUR_FIGURES = re.compile(
+    r"(curves|species|ratio|cppn|network|weights|substrate|changes"
+    r"|(analyses|observed|metric)(-\d+)?(-generation-\d+)?)\.(png|pdf)"
+)
 
 
 class _Table(NamedTuple):
@@ -56,23 +70,29 @@ def _run_page(result: Result, problem: Problem | None) -> dict[str, Any]:
     try:
         found = findings(result, problem or result.problem)
     except SettingError:  # the problem is not registered, and a report imports nothing
-        found = stored_findings(result.folder, lambda: result) if result.folder else {}
+        found = RunFolder(result.folder).findings()["findings"] if result.folder else {}
     facts = {result.metric.label: result.champion.metric, "score": result.champion.score}
-    facts |= {name: row[name] for name in result.observed} | found
+    facts = beside(facts, {name: row[name] for name in result.observed}, "observe")
+    facts = beside(facts, found, "analyse")
+    used = [one | record["plugins"] for one in (*record["earlier_versions"], record["versions"])]
     return {
         "title": f"{record['algorithm']} on {record['problem']}",
         "findings": [wording.run_finding(result)],
         "summary": [_table("The champion", pd.DataFrame([facts]))],
         "pictures": run_pictures(result),
-        "settings": {k: v for k, v in record.items() if k not in ("versions", "champion")},
-        "versions": record["versions"],
+        "settings": {key: value for key, value in record.items() if key not in _NOT_SETTINGS},
+        "versions": _table(
+            "Versions", pd.DataFrame(used), "A resumed run may have a row for each set."
+        ),
     }
 
 
 def _study_tables(study: StudyResult) -> Iterator[_Table]:
     if len(study.failures):
         labels = [*study.factors, study.series_column, "run", "error"]
-        yield _table("Failed runs", study.failures[labels], "Each run's error.txt has the details.")
+        yield _table(
+            "Failures", study.failures[labels], "error.txt or findings.json has the details."
+        )
     if study.record["reach"] is not None:
         title = f"Evaluations to reach {wording.number(study.record['reach'])}"
         note = "A run that never reached it counts as infinite."
@@ -115,7 +135,6 @@ def _study_page(study: StudyResult) -> dict[str, Any]:
             "population",
             "generations",
             "phases",
-            "breeding",
             "link_cost",
         ]
         name = ended[study.series_column][row]
@@ -129,8 +148,16 @@ def _study_page(study: StudyResult) -> dict[str, Any]:
         "pictures": study_pictures(study),
         "tables": list(_study_tables(study)),
         "settings": settings,
-        "versions": record["versions"],
+        "versions": _table("Versions", study.versions, "A row for each set that computed any run."),
     }
+
+
+def remove_report(folder: Path) -> None:
+    """Delete the page and its figures. Files that someone else has put there stay."""
+    (folder / "report.html").unlink(missing_ok=True)
+    for path in folder.glob("figures/*"):
+        if _OUR_FIGURES.fullmatch(path.name):
+            path.unlink()
 
 
 def write_report(
@@ -151,6 +178,7 @@ def write_report(
     target = Path(place)
     target.mkdir(parents=True, exist_ok=True)
     page = _run_page(found, problem) if isinstance(found, Result) else _study_page(found)
+    remove_report(target)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # the page shows the text
         page["pictures"] = list(_saved(page["pictures"], target / "figures"))

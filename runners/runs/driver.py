@@ -1,164 +1,119 @@
-"""Carrying out a plan: stopping, resuming, checkpoints and Ctrl-C."""
+"""Carrying out a plan: stopping, checkpoints and interruptions."""
 
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from hybridneat.plugins import FolderError, setting
-from hybridneat.plugins.runtime.workers import WorkerSettings
+from hybridneat.plugins.settings import Listed
 from hybridneat.runners.progress import Progress
-from hybridneat.runners.runs.evaluator import Evaluator
-from hybridneat.runners.runs.loop import Evolution, History, State, ending, rehearse
+from hybridneat.runners.runs.evaluator import Evaluator, EvaluatorSettings
+from hybridneat.runners.runs.loop import Evolution, ending
 from hybridneat.runners.runs.plan import Plan
+from hybridneat.runners.runs.records import Recorder
 from hybridneat.runners.runs.result import Result
-from hybridneat.runners.store.files import locked
-from hybridneat.runners.store.run_folder import CHECKPOINT, RunFolder, history_table, make_record
+from hybridneat.runners.runs.signals import interruptible
+from hybridneat.runners.store.run_folder import Outcome, RunFolder
+from hybridneat.runners.store.snapshot import Snapshot
 
-ENDED = ("finished", "target")
-Watcher = Callable[[Evolution, dict[str, Any]], bool]
-Conclude = Callable[[Result], None] | None
+Watcher = Callable[[Snapshot, dict[str, Any]], bool]
 
 
-class Controls(WorkerSettings):
+class Controls(EvaluatorSettings):
     """How a run is carried out. No generation's outcome depends on these."""
 
     time_budget: float | None = setting(None, "Stop after so many seconds of this call.", gt=0)
     checkpoint_seconds: float = setting(10.0, "The time between checkpoints.", ge=0)
     progress: bool = setting(False, "Show progress on standard error.")
+    unchanged: Annotated[list[str], Listed] = setting([], "Edited names that change no score.")
 
 
-@contextmanager
-def interruptible() -> Iterator[Callable[[], None]]:
-    """Make Ctrl-C end in KeyboardInterrupt, though numba or a problem swallows or converts it.
-
-    Yields a function that raises it if Ctrl-C has been pressed.
-    """
-    pressed = []
-
-    def handle(*_: Any) -> None:
-        pressed.append(True)
-        raise KeyboardInterrupt
-
-    def check() -> None:
-        if pressed:
-            raise KeyboardInterrupt from None
-
-    ours = threading.current_thread() is threading.main_thread()
-    ours = ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if ours:
-        signal.signal(signal.SIGINT, handle)
-    try:
-        yield check
-    except Exception:
-        check()
-        raise
-    finally:
-        if ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-class _Execution:
-    def __init__(
-        self, evolution: Evolution, controls: Controls, folder: RunFolder | None, conclude: Conclude
-    ) -> None:
-        self.evolution, self.controls, self.folder = evolution, controls, folder
-        self.plan, self.conclude = evolution.plan, conclude
-
-    def advance(self, progress: Progress, watch: Watcher | None) -> str:
-        """Run generations until something ends the run. Returns its status."""
-        evolution, controls = self.evolution, self.controls
-        started = saved = time.monotonic()
-        with interruptible() as check_interrupt:
-            while not (status := ending(self.plan, evolution.state, evolution.history)):
-                row = evolution.step()
-                metric = f"{self.plan.problem.metric.name} {row['metric']:.4g}"
-                progress.update(evolution.state.generation, row["phase"], metric)
-                check_interrupt()
-                stopped = watch is not None and watch(evolution, row)
-                late = time.monotonic() - started >= (controls.time_budget or float("inf"))
-                if stopped or late:
-                    reached = ending(self.plan, evolution.state, evolution.history)
-                    return reached or ("stopped" if stopped else "time")
-                if self.folder and time.monotonic() - saved >= controls.checkpoint_seconds:
-                    self.close("running")
-                    saved = time.monotonic()
-        return status
-
-    def close(self, status: str) -> Any:
-        """Store the run as it stands, and return its Result if it has a generation."""
-        state, history, folder = self.evolution.state, self.evolution.history, self.folder
-        record = make_record(self.plan, state, history, status)
-        if state.champion is None:
-            if folder:
-                folder.write_record(record)
-            return None
-        table, path = history_table(history, state.generation), folder.path if folder else None
-        result = Result(table, state.champion, state.before_switch, record, path, self.plan)
-        final = self.conclude is not None and status in ENDED
-        if self.conclude is not None and final:
-            self.conclude(result)
-        if folder:
-            if not final:
-                folder.write_checkpoint(state, history)
-            folder.write_result(result)
-            if final:
-                (folder.path / CHECKPOINT).unlink(missing_ok=True)
-        return result
-
-
-def _resume(folder: RunFolder, plan: Plan) -> tuple[State, History]:
-    folder.check(plan)
-    record, (state, history) = folder.record(), folder.read_checkpoint()
-    done = max(state.generation, record["generations_done"] if record else 0)
-    if done > plan.settings.generations or (done and not state.generation):
+def resumption(folder: RunFolder, plan: Plan) -> Snapshot:
+    """Return the folder's checkpoint, or raise FolderError if it has lost the one that it had."""
+    record, snapshot = folder.record(), folder.read_checkpoint()
+    done = max(snapshot.state.generation, record["generations_done"] if record else 0)
+    if done > plan.settings.generations or (done and not snapshot.state.generation):
         raise FolderError(
             f"{folder.path} has {done} generations, and no checkpoint from which to reach "
             f"{plan.settings.generations}. Read it with `load`, or run again in another folder."
         )
-    return state, history
+    return snapshot
 
 
-def execute(
-    plan: Plan,
-    out: Path | None,
-    controls: Controls,
-    *,
-    watch: Watcher | None = None,
-    head_start: tuple[State, History] | None = None,
-    conclude: Conclude = None,
-) -> Result:
-    """Run a plan to its end, resuming what `out` holds.
+class Session:
+    """One stretch of a run, from `start` until it ends or is stopped.
 
-    Args:
-        watch: called after each generation. It returns whether to stop.
-        head_start: generations that another run has computed and this one shares.
-        conclude: called with a run that has ended, before the folder says so. Such a run is not
-            to be extended, and keeps no checkpoint.
+    Attributes:
+        snapshot: the last generation that is known to be whole.
+        record: what was last saved, or would have been if there were a folder.
     """
-    folder = None if out is None else RunFolder(out)
-    starts = [head_start or (State(), {})]
-    with ExitStack() as stack:
-        if folder:
-            folder.check(plan)  # before the lock is made, so that a refused folder is untouched
-        evaluator = stack.enter_context(Evaluator(plan.problem, controls))
-        total = plan.settings.generations
-        progress = stack.enter_context(Progress(controls.progress, "generation", total))
-        with interruptible():
-            rehearse(plan)
-        if folder:
-            stack.enter_context(locked(folder.path))
-            starts.insert(0, _resume(folder, plan))
-            folder.write_record(make_record(plan, *starts[0], "running"))
-        evolution = Evolution(plan, evaluator, *max(starts, key=lambda s: s[0].generation))
-        starts.clear()
-        execution = _Execution(evolution, controls, folder, conclude)
-        try:
-            status = execution.advance(progress, watch)
-        except BaseException as error:
-            execution.close("interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
-            raise
-        return execution.close(status)
+
+    def __init__(
+        self, recorder: Recorder, start: Snapshot, controls: Controls, folder: RunFolder | None
+    ) -> None:
+        self.recorder, self.plan, self.snapshot = recorder, recorder.plan, start
+        self.controls, self.folder = controls, folder
+        self.record: dict[str, Any] = {}
+        self._saved = time.monotonic()
+
+    def save(self, status: str) -> None:
+        self.record = self.recorder.record(self.snapshot, status)
+        if self.folder:
+            self.folder.write(self.record, self.snapshot)
+        self._saved = time.monotonic()
+
+    @property
+    def checkpoint_is_due(self) -> bool:
+        return (
+            bool(self.folder) and time.monotonic() - self._saved >= self.controls.checkpoint_seconds
+        )
+
+    def result(self) -> Result:
+        path = self.folder.path if self.folder else None
+        return Result(*Outcome.of(self.record, self.snapshot), path, self.plan)
+
+    def carry_out(self, watch: Watcher | None = None, *, new_target: bool = False) -> None:
+        """Run generations until something ends the run, and save it, even after an exception.
+
+        Args:
+            watch: called after each generation. It returns whether to stop.
+            new_target: whether `start` was computed with another target than the plan's.
+        """
+        with interruptible() as check_signals:
+            try:
+                with Evaluator(self.plan.problem, self.controls) as evaluator:
+                    evolution = Evolution(self.plan, self.snapshot, evaluator)
+                    if new_target:
+                        evolution.judge_new_target()
+                        self.snapshot = evolution.snapshot
+                    status = self._advance(evolution, watch, check_signals)
+                self.save(status)
+            except BaseException as error:
+                self.save("interrupted" if _was_interrupted(error, check_signals) else "failed")
+                raise
+
+    def _advance(
+        self, evolution: Evolution, watch: Watcher | None, check_signals: Callable[[], None]
+    ) -> str:
+        plan, budget, started = self.plan, self.controls.time_budget, time.monotonic()
+        with Progress(self.controls.progress, "generation", plan.settings.generations) as progress:
+            while not (status := ending(plan, self.snapshot.state)):
+                row = evolution.step()
+                check_signals()  # a problem that swallowed one has given a wrong score
+                self.snapshot = evolution.snapshot
+                metric = f"{plan.problem.metric.name} {row['metric']:.4g}"
+                progress.update(self.snapshot.state.generation, row["phase"], metric)
+                stopped = watch is not None and watch(self.snapshot, row)
+                if stopped or (budget and time.monotonic() - started >= budget):
+                    return ending(plan, self.snapshot.state) or ("stopped" if stopped else "time")
+                if self.checkpoint_is_due:
+                    self.save("running")
+        return status
+
+
+def _was_interrupted(error: BaseException, check_signals: Callable[[], None]) -> bool:
+    try:
+        check_signals()
+    except KeyboardInterrupt:
+        return True
+    return isinstance(error, KeyboardInterrupt)

@@ -1,71 +1,164 @@
-"""Scoring a generation's networks, in this process or on workers, with the same result."""
+"""Calling a run's problem, in this process or on workers, with the same result."""
 
-from contextlib import ExitStack
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins import Networks, Problem
-from hybridneat.plugins.runtime.scoring import Scored, is_splittable, score
-from hybridneat.plugins.runtime.workers import Workers, WorkerSettings
+from hybridneat.plugins import EvaluationError, Network, Networks, Problem, setting
+from hybridneat.plugins.evaluation import Evaluations, concatenate
+from hybridneat.plugins.problem import is_splittable, overrides, scores_singly
+from hybridneat.plugins.runtime import scoring
+from hybridneat.plugins.runtime.scoring import Draws, Scored
+from hybridneat.plugins.runtime.workers import Overdue, Workers, WorkerSettings, time_limit
+from hybridneat.plugins.search import Memory
 
 _PARTS_PER_WORKER = 6  # trials differ in length, so small parts keep every worker busy
+Call = tuple[Networks, tuple[Any, ...]]
 
 
-def _score_part(problem: Problem, task: tuple[Any, ...]) -> Scored:
-    topology, genes, on_substrate, generation = task
-    networks = (
-        problem.substrate.networks(genes) if on_substrate else Networks(topology, genes, None)
-    )
-    return score(problem, networks, generation)
+class EvaluatorSettings(WorkerSettings):
+    """Where and for how long a problem is called."""
+
+    evaluation_seconds: float | None = setting(None, "Fail if one evaluation takes longer.", gt=0)
 
 
-def _keys(networks: Networks) -> list[bytes]:
-    """Return for each network bytes that only the same network has."""
+def keys(networks: Networks) -> list[str]:
+    """Return for each network a hash that only the same network has."""
     topology = networks.topology
     arrays: list[Any] = [networks.genes, *(topology.wiring if networks.substrate is None else ())]
     names = repr(topology.function_names).encode()
-    return [b"".join([names, *(a[row].tobytes() for a in arrays)]) for row in range(len(networks))]
+    # A grown network's rows are padded to its population's longest.
+    rows = (
+        [names, *(a[row].tobytes().rstrip(b"\0") for a in arrays)] for row in range(len(networks))
+    )
+    return [hashlib.sha256(b"/".join(row)).hexdigest()[:32] for row in rows]
+
+
+def _in_worker(
+    function: Callable[..., Any], parts: Any, arguments: Any, limit: float | None, problem: Problem
+) -> Any:
+    topology, genes = parts
+    networks = (
+        problem.substrate.networks(genes) if topology is None else Networks(topology, genes, None)
+    )
+    with time_limit(limit * len(networks)) if limit else nullcontext():
+        return function(problem, networks, *arguments)
+
+
+def _of_one(function: Callable[..., Any], problem: Problem, networks: Networks, *rest: Any) -> Any:
+    return function(problem, networks[0], *rest)
 
 
 class Evaluator(ExitStack):
-    """Scores networks for one problem instance. Use it in a `with` block."""
+    """Scores networks for one problem instance. Use it in a `with` block.
 
-    def __init__(self, problem: Problem, settings: WorkerSettings) -> None:
+    Attributes:
+        spent: how many networks it has scored for selection, or to choose a champion.
+        remembered: the last generation's evaluations, by `keys`, if the problem lets it keep them.
+    """
+
+    def __init__(self, problem: Problem, settings: EvaluatorSettings) -> None:
         super().__init__()
-        self.problem = problem
-        self.parts = settings.workers * _PARTS_PER_WORKER if is_splittable(problem) else 1
+        self.problem, self.settings = problem, settings
+        self.spent = 0
+        self.remembered: Memory = {}
         self.workers = None
-        if settings.workers > 1:
-            self.workers = self.enter_context(Workers(partial(_score_part, problem), settings))
-        self.remembered: dict[bytes, float] = {}
+        if settings.workers > 1 or settings.evaluation_seconds:  # only a process can be stopped
+            self.workers = self.enter_context(Workers(settings, problem))
+        self.callback(problem._release)
 
-    def __call__(self, networks: Networks, generation: int) -> Scored:
-        if not self.problem.remember_scores:
-            return self._score(networks, generation)
-        keys = _keys(networks)
-        new = {key: row for row, key in enumerate(keys) if key not in self.remembered}
-        if new:
-            scores = self._score(networks[np.array([*new.values()])], generation).scores
-            self.remembered.update(zip(new, scores.tolist(), strict=True))
-        self.remembered = {key: self.remembered[key] for key in keys}
-        return Scored(np.array([self.remembered[key] for key in keys]), noisy=False)
-
-    def _score(self, networks: Networks, generation: int) -> Scored:
-        if self.workers is None:
-            return score(self.problem, networks, generation)
-        bounds = np.linspace(0, len(networks), min(self.parts, len(networks)) + 1).astype(int)
-        on_substrate = networks.substrate is not None
+    def _each(
+        self, function: Callable[..., Any], calls: Sequence[Call], generation: int
+    ) -> list[Any]:
+        """Return `function(problem, networks, generation, *arguments)` for each call."""
+        limit = self.settings.evaluation_seconds
+        lone = len(calls) == 1 and len(calls[0][0]) == 1
+        if self.workers is None or (lone and not limit):
+            return [function(self.problem, networks, generation, *rest) for networks, rest in calls]
         tasks = (
-            (None if on_substrate else part.topology, part.genes, on_substrate, generation)
-            for part in (networks[start:stop] for start, stop in pairwise(bounds))
+            partial(
+                _in_worker,
+                function,
+                (None if n.substrate else n.topology, n.genes),
+                (generation, *rest),
+                limit,
+            )
+            for n, rest in calls
         )
         answers = {}
         for index, answer, error in self.workers.each(enumerate(tasks)):
+            if isinstance(error, Overdue):
+                raise EvaluationError(
+                    f"{scoring.who(self.problem, generation)} took more than evaluation_seconds = "
+                    f"{limit:g} for one evaluation. Raise the limit, or make it end sooner."
+                )
             if error is not None:
                 raise error
             answers[index] = answer
-        scores, noisy = zip(*(answers[index] for index in sorted(answers)), strict=True)
-        return Scored(np.concatenate(scores), any(noisy))
+        return [answers[index] for index in range(len(calls))]
+
+    def _parts(self, size: int) -> int:
+        if self.workers is None or not is_splittable(self.problem):
+            return 1
+        if self.settings.evaluation_seconds and scores_singly(self.problem):
+            return size
+        return min(size, self.settings.workers * _PARTS_PER_WORKER)
+
+    def score(self, networks: Networks, generation: int) -> Scored:
+        """Score networks on a generation's draws, without counting or remembering them."""
+        if (parts := self._parts(len(networks))) == 1:
+            return self._each(scoring.score, [(networks, ())], generation)[0]
+        bounds = np.linspace(0, len(networks), parts + 1).astype(int)
+        calls = [(networks[start:stop], ()) for start, stop in pairwise(bounds)]
+        evaluations, drew, globally = zip(
+            *self._each(scoring.score, calls, generation), strict=True
+        )
+        joined = concatenate(scoring.who(self.problem, generation), list(evaluations))
+        return Scored(joined, any(drew), any(globally))
+
+    def score_generation(self, networks: Networks, generation: int, noisy: bool) -> Scored:
+        """Score a population. Unless scores are `noisy`, those that it remembers are reused."""
+        if noisy or not (self.problem.remember_scores and is_splittable(self.problem)):
+            self.spent, self.remembered = self.spent + len(networks), {}
+            return self.score(networks, generation)
+        wanted, old = keys(networks), self.remembered
+        place = (
+            {key: row for row, key in enumerate(old["keys"].astype(str).tolist())} if old else {}
+        )
+        new = {key: row for row, key in enumerate(wanted) if key not in place}
+        parts = [Evaluations(*(old[name] for name in Evaluations._fields))] if old else []
+        scored = None
+        if new:
+            scored = self.score(networks[np.array([*new.values()])], generation)
+            self.spent += len(new)
+            if scored.drew and old:  # the old scores are from other draws
+                return self.score_generation(networks, generation, noisy=True)
+            start = len(old["keys"]) if old else 0
+            place |= {key: start + index for index, key in enumerate(new)}
+            parts.append(scored.evaluations)
+        known = concatenate(scoring.who(self.problem, generation), parts)
+        evaluations = known.take([place[key] for key in wanted])
+        self.remembered = {"keys": np.array(wanted, "S"), **evaluations._asdict()}
+        return scored._replace(evaluations=evaluations) if scored else Scored(evaluations)
+
+    def rescore(self, trials: Sequence[tuple[Network, Draws]], generation: int) -> list[float]:
+        """Return each network's score on its own draws, alone."""
+        calls = [(network.batch, (draws,)) for network, draws in trials]
+        return [one.scores.item() for one in self._each(scoring.score, calls, generation)]
+
+    def measure(
+        self, network: Network, generation: int, draws: Sequence[Draws | None] = (None,)
+    ) -> list[Scored]:
+        """Return a network's metric on each of the draws."""
+        calls = [(network.batch, (one,)) for one in draws]
+        return self._each(partial(_of_one, scoring.measure), calls, generation)
+
+    def observe(self, network: Network, generation: int) -> dict[str, float]:
+        if not overrides(self.problem, "observe"):
+            return {}
+        return self._each(partial(_of_one, scoring.observe), [(network.batch, ())], generation)[0]

@@ -1,56 +1,40 @@
-"""The generation loop of one run, across its phases."""
+"""The generation loop of one run, across its phases. `run` and `Optimizer` both stand on it."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hybridneat.encodings.searches.speciated import SpeciatedSearch
-from hybridneat.plugins import EvaluationError, Genomes, Network, Networks, SettingError
-from hybridneat.plugins.encoding import Fitness, Search, SearchContext, individual, take
-from hybridneat.plugins.problem import overrides
+from hybridneat.plugins import EvaluationError, Fitness, Networks, Search, SettingError
+from hybridneat.plugins.encoding import count, individual, take
+from hybridneat.plugins.evaluation import Evaluations, Numbers
 from hybridneat.plugins.runtime.randomness import Purpose, stream
-from hybridneat.plugins.runtime.scoring import Scored, ask, log_weights, measure
-from hybridneat.runners.runs.evaluator import Evaluator
+from hybridneat.plugins.runtime.scoring import Scored, ask, log_weights
+from hybridneat.runners.runs.champions import ProblemReferee, Referee, remeasured
+from hybridneat.runners.runs.evaluator import Evaluator, keys
 from hybridneat.runners.runs.plan import Plan
-from hybridneat.runners.runs.result import HISTORY_COLUMNS, Champion
+from hybridneat.runners.runs.starts import first_population
+from hybridneat.runners.store.snapshot import HISTORY_COLUMNS, Champion, Snapshot, Standing, State
 
-History = dict[str, list[Any]]
-
-
-@dataclass(frozen=True)
-class State:
-    """A run between two generations. Later generations never change it, so it is safe to save."""
-
-    generation: int = 0  # the next one
-    switches: tuple[int, ...] = ()
-    seconds: float = 0.0
-    scored: Genomes = field(default_factory=dict)  # the last generation: what a switch converts
-    genomes: Genomes = field(default_factory=dict)  # its offspring
-    memory: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    champion: Champion | None = None
-    before_switch: Champion | None = None
-
-    @property
-    def phase(self) -> int:
-        return len(self.switches)
+FIRST_SCORES = 6
 
 
-def switch_is_due(plan: Plan, state: State, history: History) -> bool:
-    """Whether the generation after `state` starts the plan's next phase."""
+def switch_is_due(plan: Plan, snapshot: Snapshot) -> bool:
+    """Whether the generation after the snapshot starts the plan's next phase."""
+    state = snapshot.state
     if state.generation == 0 or state.phase + 1 == len(plan.stages):
         return False
     rule = plan.stages[state.phase + 1].rule
+    grown = len(snapshot.history["score"]) > state.generation
+    history = snapshot.rows() if grown else snapshot.history
     return rule is not None and rule.due(history, (0, *state.switches)[-1])
 
 
-def ending(plan: Plan, state: State, history: History) -> str | None:
+def ending(plan: Plan, state: State) -> str | None:
     """Return the status with which the plan ends at `state`, if it does."""
-    target, sign = plan.settings.target, plan.problem.metric.sign
-    if target is not None and state.generation and sign * history["metric"][-1] >= sign * target:
+    if state.standing.confirmed is not None:
         return "target"
     return "finished" if state.generation >= plan.settings.generations else None
 
@@ -65,52 +49,112 @@ def rehearse(plan: Plan) -> None:
         genomes, source = stage.adapter(genomes, source, target, rng), target
 
 
-class Evolution:
-    """Advances a run a generation at a time. `state` and `history` are all that it has done."""
+def link_costs(plan: Plan, networks: Networks) -> Any:
+    """Return what `link_cost` takes off each network's score."""
+    if not plan.settings.link_cost:
+        return 0.0
+    lengths = plan.problem.substrate.link_lengths
+    lengths = lengths if lengths.any() else np.ones_like(lengths)
+    expressed = np.where(networks.weights != 0, lengths, 0).sum(axis=1)
+    return plan.settings.link_cost * expressed / lengths.sum()
 
-    def __init__(self, plan: Plan, evaluator: Evaluator, state: State, history: History) -> None:
+
+class _Asked(NamedTuple):
+    """A generation that waits for its scores."""
+
+    state: State  # with the switch and the change of goal, if there is one
+    search: Search
+    networks: Networks
+    started: float
+
+
+class Evolution:
+    """Advances a run a generation at a time: `ask` for its networks, and `tell` their scores.
+
+    With an `evaluator`, `step` does both, and champions can be tested on other draws.
+
+    Attributes:
+        snapshot: all that it has done. An exception in a generation leaves it as it was.
+    """
+
+    def __init__(self, plan: Plan, start: Snapshot, evaluator: Evaluator | None = None) -> None:
         self.plan, self.problem, self.evaluator = plan, plan.problem, evaluator
-        self.state = state
-        self.history = {name: column[: state.generation] for name, column in history.items()}
+        self.snapshot = Snapshot(start.state, start.rows())
         self.encodings = [stage.build(self.problem.substrate) for stage in plan.stages]
-        self.search: Search | None = None
+        self.referee = Referee(self.problem.metric.sign, plan.settings.target)
+        if evaluator:
+            self.referee = ProblemReferee(
+                evaluator, plan.settings.target, partial(link_costs, plan)
+            )
+        self._search: Search | None = None
+        self.asked: _Asked | None = None
+
+    def judge_new_target(self) -> None:
+        """Hold the champion of a resumed run against a target that it was not run with."""
+        state = self.snapshot.state
+        if state.champion is not None:
+            judged = self.referee.judge_target(
+                state.champion, state.champion.metric, state.generation - 1, state.standing
+            )
+            self.snapshot = self.snapshot._replace(state=replace(state, standing=judged))
+
+    def ask(self) -> Networks:
+        """Return the networks of the next generation."""
+        if self.asked is None:
+            started, state, search = time.perf_counter(), self.snapshot.state, self._search
+            self._search = None  # until `tell` has ended, the search may be ahead of the snapshot
+            if switch_is_due(self.plan, self.snapshot):
+                state, search = self._switched(state), None
+            if not state.genomes:
+                state = replace(state, genomes=first_population(self.plan, self.encodings[0]))
+            search = search or self._new_search(state)
+            if state.generation and self._goal(state.generation) != self._goal(
+                state.generation - 1
+            ):
+                search.forget_scores()
+                state = replace(
+                    state, champion=None, remembered={}, standing=Standing(state.standing.noisy)
+                )
+            search.before_scoring(state.generation)
+            self.asked = _Asked(state, search, self._express(state), started)
+        return self.asked.networks
 
     def step(self) -> dict[str, Any]:
-        """Evaluate one generation and breed the next. Returns its row of the history."""
-        started, state = time.perf_counter(), self.state
-        generation = state.generation
-        if switch_is_due(self.plan, state, self.history):
-            state, self.search = self._switched(state), None
-        search = self.search = self.search or self._search(state)
-        if generation and self._goal(generation) != self._goal(generation - 1):
-            search.forget_scores()
-            self.evaluator.remembered.clear()
-            state = replace(state, champion=None)
-        scored, species = search.genomes, search.species_count()
-        outcome: list[Any] = []
+        """Score one generation with the evaluator, and breed the next. Returns its row."""
+        assert self.evaluator is not None
+        networks = self.ask()
+        state = self.asked.state  # type: ignore[union-attr]
+        self.evaluator.remembered = state.remembered
+        return self.tell(
+            self.evaluator.score_generation(networks, state.generation, state.standing.noisy)
+        )
 
-        def evaluate(genomes: Genomes) -> Fitness:
-            networks = self.encodings[state.phase].express(genomes)
-            self._check_size(networks, state)
-            raw = self.evaluator(networks, generation)
-            scores = raw.scores - self._link_costs(networks)
-            outcome.extend([self._best(state, genomes, networks, raw, scores), scores])
-            return Fitness(scores, log_weights(self.problem, scores))
-
-        search.step(evaluate, generation)
-        best, scores = outcome
-        row = self._row(best, scores, species)
-        for name, value in row.items():
-            self.history.setdefault(name, []).append(value)
-        self.state = replace(
+    def tell(self, scored: Scored) -> dict[str, Any]:
+        """Take the asked generation's scores, and breed the next. Returns its row."""
+        assert self.asked is not None
+        (state, search, networks, started), self.asked = self.asked, None
+        generation, history = state.generation, self.snapshot.history
+        scores = scored.scores - link_costs(self.plan, networks)
+        best, state = self._judge(state, networks, scored, scores)
+        row = self._row(best, scores, search.species_count())
+        fitness = self._fitness(scored.evaluations, scores, state)
+        rng = stream(self.plan.seed, Purpose.BREEDING, generation)
+        children = search.breed(state.genomes, fitness, generation, rng)
+        state = replace(
             state,
             generation=generation + 1,
             seconds=state.seconds + time.perf_counter() - started,
-            scored=scored,
-            genomes=search.genomes,
+            scored=state.genomes,
+            genomes=children,
             memory=search.memory(),
-            champion=self._better(state.champion, best),
+            remembered=self.evaluator.remembered if self.evaluator else {},
+            first_scores=state.first_scores
+            if generation
+            else tuple(scored.scores[:FIRST_SCORES].tolist()),
         )
+        for name, value in row.items():
+            history.setdefault(name, [])[generation:] = [value]
+        self.snapshot, self._search = Snapshot(state, history), search
         return row
 
     def _goal(self, generation: int) -> Any:
@@ -125,52 +169,54 @@ class Evolution:
             state, switches=switches, genomes=genomes, memory={}, before_switch=state.champion
         )
 
-    def _search(self, state: State) -> Search:
-        plan, encoding = self.plan, self.encodings[state.phase]
-        genomes = state.genomes or plan.start
-        if not genomes:
-            genomes = encoding.create(plan.settings.population, stream(plan.seed, Purpose.CREATION))
-        context = SearchContext(
-            genomes, state.memory, plan.breeding, plan.seed, state.generation, plan.hooks
-        )
-        return encoding.search(context) or SpeciatedSearch(encoding, context)
+    def _new_search(self, state: State) -> Search:
+        search = self.plan.stages[state.phase].build_search(self.encodings[state.phase])
+        for name, hook in self.plan.hooks.items():
+            search.attach(name, hook)
+        if state.generation == (0, *state.switches)[-1]:
+            search.begin(state.genomes, state.generation)
+        else:
+            search.restore(state.genomes, state.memory)
+        return search
 
-    def _check_size(self, networks: Networks, state: State) -> None:
-        if len(networks) != self.plan.settings.population:
+    def _express(self, state: State) -> Networks:
+        networks = self.encodings[state.phase].express(state.genomes)
+        if not len(networks) == count(state.genomes) == self.plan.settings.population:
             raise SettingError(
                 f"The phase {self.plan.stages[state.phase].name!r} gave {len(networks)} networks "
-                f"for a population of {self.plan.settings.population}. Its encoding and adapter "
-                "must return one row for each individual."
+                f"for a population of {self.plan.settings.population}. Its encoding, search and "
+                "adapter must return one row for each individual."
             )
+        return networks
 
-    def _link_costs(self, networks: Networks) -> Any:
-        if not self.plan.settings.link_cost:
-            return 0.0
-        lengths = self.problem.substrate.link_lengths
-        lengths = lengths if lengths.any() else np.ones_like(lengths)
-        expressed = np.where(networks.weights != 0, lengths, 0).sum(axis=1)
-        return self.plan.settings.link_cost * expressed / lengths.sum()
-
-    def _best(
-        self, state: State, genomes: Genomes, networks: Networks, raw: Scored, scores: Any
-    ) -> Champion:
+    def _judge(
+        self, state: State, networks: Networks, scored: Scored, scores: Numbers
+    ) -> tuple[Champion, State]:
+        """Return the generation's best, and the state with the champion that it leaves."""
+        referee, generation = self.referee, state.generation
+        holder, standing = state.champion, state.standing
+        if not standing.noisy and referee.finds_noise(standing, networks, scored, generation):
+            holder, standing = remeasured(holder, referee), standing._replace(noisy=True)
         row = int(scores.argmax())
-        network: Network = networks[row].copy()
-        metric = float(raw.scores[row])
-        if raw.noisy or overrides(self.problem, "measure"):
-            metric = measure(self.problem, network, state.generation)
-        genome = individual(genomes, row)
-        return Champion(network, metric, float(scores[row]), state.generation, state.phase, genome)
+        network, (raw, objectives, descriptors) = networks[row].copy(), scored.evaluations.take(row)
+        metric = referee.metric(
+            network, float(raw), generation, standing.noisy or scored.drew_globally
+        )
+        facts = metric, float(scores[row]), generation, state.phase, individual(state.genomes, row)
+        best = Champion(network, *facts, tuple(objectives.tolist()), tuple(descriptors.tolist()))
+        champion, standing = referee.crown(best, holder, standing)
+        standing = referee.judge_target(champion, metric, generation, standing)
+        standing = standing._replace(leader=keys(network.batch)[0], leader_score=float(raw))
+        return best, replace(state, champion=champion, standing=standing)
 
-    def _better(self, old: Champion | None, new: Champion) -> Champion:
-        """The higher score wins, then the better metric, then the earlier generation."""
-        sign = self.problem.metric.sign
-        if old is None or (new.score, sign * new.metric) > (old.score, sign * old.metric):
-            return new
-        return old
+    def _fitness(self, evaluations: Evaluations, scores: Numbers, state: State) -> Fitness:
+        extras = [columns if columns.size else None for columns in evaluations[1:]]
+        return Fitness(scores, log_weights(self.problem, scores, state.generation), *extras)
 
-    def _row(self, best: Champion, scores: NDArray[np.float64], species: int) -> dict[str, Any]:
-        middle = (len(scores) - 1) // 2
+    def _row(self, best: Champion, scores: Numbers, species: int) -> dict[str, Any]:
+        history, middle, spent = self.snapshot.history, (len(scores) - 1) // 2, len(scores)
+        if self.evaluator:
+            spent, self.evaluator.spent = self.evaluator.spent, 0
         values = (
             best.generation,
             self.plan.stages[best.phase].name,
@@ -179,16 +225,14 @@ class Evolution:
             len(scores),
             species,
             float(np.partition(scores, middle)[middle]),
-            (best.generation + 1) * len(scores),
+            spent + (history["evaluations"][best.generation - 1] if best.generation else 0),
         )
         row = dict(zip(HISTORY_COLUMNS, values, strict=True))
-        seen = ask(self.problem, best.generation, self.problem.observe, best.network)
+        seen = self.evaluator.observe(best.network, best.generation) if self.evaluator else {}
         names = [*row, *seen]
-        if names != (list(self.history) or list(dict.fromkeys(names))) or not all(
-            map(str.isidentifier, seen)
-        ):
+        if names != (list(history) or list(dict.fromkeys(names))):
             raise EvaluationError(
-                f"{type(self.problem).__name__}.observe must give the same names each generation: "
-                f"identifiers that the history does not have yet. It gave {list(seen)}."
+                f"{type(self.problem).__name__}.observe must give the same names each generation, "
+                f"and none that the history has already. It gave {list(seen)}."
             )
-        return row | {name: float(value) for name, value in seen.items()}
+        return row | seen

@@ -4,28 +4,28 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from hybridneat.encodings.breeding import Breeding
-from hybridneat.encodings.switch_rules import AtGeneration
 from hybridneat.plugins import (
     Algorithm,
     Encoding,
     Phase,
     Problem,
+    Search,
     SettingError,
     Substrate,
     SwitchRule,
     as_problem,
     register,
 )
-from hybridneat.plugins.encoding import count
 from hybridneat.plugins.errors import unknown
 from hybridneat.plugins.problem import check_contract
 from hybridneat.plugins.settings import Configurable
 from hybridneat.runners.runs.memory import check_memory
 from hybridneat.runners.runs.plan import Plan, RunSettings, Stage
-from hybridneat.runners.store.fingerprint import code_of, digest, plain, substrate_digest
+from hybridneat.runners.runs.starts import inherited_settings, with_start
+
+_DEFAULT_SEARCH, _RULE_OF_A_NUMBER = "speciated", "generation"
 
 
 def resolve_problem(problem: Any, substrate: Substrate | None, folder: Path) -> Any:
@@ -80,6 +80,26 @@ def _plugin_class(catalogue: Any, reference: Any, contract: type, folder: Path) 
     return found
 
 
+class _Kinds(NamedTuple):
+    encoding: type[Encoding]
+    search: type[Search]
+
+
+def _kinds(phase: Phase, folder: Path) -> _Kinds:
+    encoding, search = phase.encoding, phase.search
+    if (
+        search is None
+        and encoding in register.search.names()
+        and encoding not in register.encoding.names()
+    ):
+        search = str(encoding)
+        encoding = register.search.get(search).default_encoding
+    return _Kinds(
+        _plugin_class(register.encoding, encoding, Encoding, folder),
+        _plugin_class(register.search, search or _DEFAULT_SEARCH, Search, folder),
+    )
+
+
 def _pick(cls: type[Configurable], settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: settings[name] for name in cls.declared().keys() & settings.keys()}
 
@@ -89,8 +109,8 @@ def _route(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split settings into the problem's and the search's, and refuse those that are neither's.
 
-    A setting of an encoding or rule that this run does not use is checked, then ignored, so that
-    one set of settings serves all the algorithms of a comparison.
+    A setting of an encoding, search or rule that this run does not use is checked, then ignored, so
+    that one set of settings serves all the algorithms of a comparison.
     """
     own = problem.declared()
     searched = {name for user in users for name in user.declared()}
@@ -105,10 +125,8 @@ def _route(
         elif prefix in ("", "search") and name in searched:
             of_search[name] = value
         else:
-            others = [
-                *register.encoding.working().values(),
-                *register.switch_rule.working().values(),
-            ]
+            kinds = register.encoding, register.search, register.switch_rule
+            others = [plugin for kind in kinds for plugin in kind.working().values()]
             unused = {k: v for other in others for k, v in other.declared().items()}
             if key not in unused:
                 raise unknown("setting", key, [*own, *searched, *unused, "workers", "time_budget"])
@@ -129,9 +147,10 @@ def _default_switch(defaults: Mapping[str, Any], generations: int) -> Any:
 def _rule_class(switch: Any, folder: Path) -> type[SwitchRule]:
     if isinstance(switch, SwitchRule):
         return type(switch)
-    if isinstance(switch, type) or (isinstance(switch, str) and switch.strip()[:1].isalpha()):
-        return _plugin_class(register.switch_rule, switch, SwitchRule, folder)
-    return AtGeneration
+    named = isinstance(switch, type) or (isinstance(switch, str) and switch.strip()[:1].isalpha())
+    return _plugin_class(
+        register.switch_rule, switch if named else _RULE_OF_A_NUMBER, SwitchRule, folder
+    )
 
 
 def _rule(switch: Any, settings: Mapping[str, Any], folder: Path) -> SwitchRule:
@@ -142,7 +161,7 @@ def _rule(switch: Any, settings: Mapping[str, Any], folder: Path) -> SwitchRule:
 
 
 def _check_switch_points(stages: Sequence[Stage], generations: int) -> None:
-    points = [stage.rule.switch for stage in stages if isinstance(stage.rule, AtGeneration)]
+    points = [stage.fixed_start for stage in stages[1:] if stage.fixed_start is not None]
     if points != sorted(set(points)):
         raise SettingError(
             f"The phases start at {points}: give each a later `switch` than the last."
@@ -154,54 +173,29 @@ def _check_switch_points(stages: Sequence[Stage], generations: int) -> None:
         )
 
 
-def _check_fit(problem: Problem, stages: Sequence[Stage], run: RunSettings, hooks: Any) -> None:
-    for stage in stages:
-        if not stage.encoding.fixed_substrate and (problem.fixed_substrate or run.link_cost):
-            needy = "link_cost" if run.link_cost else type(problem).__name__
+def _check_fit(plan: Plan) -> None:
+    problem, link_cost = plan.problem, plan.settings.link_cost
+    for stage in plan.stages:
+        if not stage.encoding.fixed_substrate and (problem.fixed_substrate or link_cost):
+            needy = "link_cost" if link_cost else type(problem).__name__
             raise SettingError(
                 f"{needy} needs a fixed substrate, but {stage.name!r} grows its own topology. "
                 "Use 'ft-neat' as the direct control."
             )
-    for hook in hooks:
-        if not any(hook in stage.encoding.hooks for stage in stages):
-            raise SettingError(f"No phase of this algorithm uses `{hook}`: leave it out.")
+    for name, hook in plan.hooks.items():
+        searches = (stage.build_search(stage.build(problem.substrate)) for stage in plan.stages)
+        if not sum(search.attach(name, hook) for search in searches):
+            raise SettingError(f"No phase of this algorithm uses `{name}`: leave it out.")
 
 
-def _rule_name(rule: SwitchRule | None) -> str | None:
-    if rule is None or isinstance(rule, AtGeneration):
-        return None if rule is None else "at a generation"
-    return register.switch_rule.name_of(type(rule))
-
-
-def _describe(plan: Plan, algorithm: str) -> dict[str, Any]:
-    problem, toolbox = plan.problem, plan.hooks.get("toolbox")
-    phases = [
-        {
-            "name": stage.name,
-            "encoding": register.encoding.name_of(stage.encoding),
-            "adapter": stage.adapter and register.adapter.name_of(stage.adapter),
-            "rule": _rule_name(stage.rule),
-            "rule_settings": stage.rule and stage.rule.settings,
-            "settings": stage.settings,
-            "code": [code_of(part) for part in (stage.encoding, stage.adapter, type(stage.rule))],
-        }
-        for stage in plan.stages
-    ]
-    operators = {name: getattr(toolbox, name, None) for name in ("select", "mate", "mutate")}
-    description = {
-        "problem": register.problem.name_of(type(problem)),
-        "problem_settings": problem.settings,
-        "code": code_of(type(problem)),
-        "substrate": substrate_digest(problem),
-        "algorithm": algorithm,
-        "phases": phases,
-        "population": plan.settings.population,
-        "breeding": plan.breeding.settings,
-        "link_cost": plan.settings.link_cost,
-        "start": plan.start and digest(plain(plan.start)),
-        "toolbox": toolbox and operators,
-    }
-    return plain(description)
+def _stage(phase: Phase, kinds: _Kinds, settings: Mapping[str, Any], substrate: Substrate) -> Stage:
+    """Return a phase as if it were the first, with no adapter and no rule."""
+    if shared := phase.settings.keys() & RunSettings.declared():
+        raise SettingError(f"{min(shared)!r} holds for a whole run: set it there, not in a phase.")
+    encoding = kinds.encoding.from_settings(_pick(kinds.encoding, settings), substrate=substrate)
+    search = kinds.search.from_settings(_pick(kinds.search, settings), encoding=encoding)
+    parts = kinds.encoding, encoding.settings, kinds.search, search.settings
+    return Stage(_phase_name(phase), *parts, adapter=None, rule=None)
 
 
 def make_plan(
@@ -222,49 +216,41 @@ def make_plan(
     """
     problem = resolve_problem(problem, substrate, folder)
     name, algorithm = resolve_algorithm(algorithm, folder)
-    phases = algorithm.phases
-    encodings = [_plugin_class(register.encoding, p.encoding, Encoding, folder) for p in phases]
-    named = {**problem.defaults, **algorithm.defaults, **(stored or {}), **given}
+    phases, stored = algorithm.phases, stored or {}
+    kinds = [_kinds(phase, folder) for phase in phases]
+    named = {**problem.defaults, **algorithm.defaults, **stored, **given}
     switches = [named.get("switch"), *(phase.switch for phase in phases)]
-    users = [RunSettings, Breeding, *encodings, *(_rule_class(s, folder) for s in switches)]
+    users: list[type[Configurable]] = [RunSettings, *(kind for pair in kinds for kind in pair)]
+    users += [_rule_class(switch, folder) for switch in switches]
 
     changes, given = _route(problem, users, given)
     problem = instantiate(problem, changes)
     defaults = _route(problem, users, {**problem.defaults, **algorithm.defaults})[1]
-    run = RunSettings(**_pick(RunSettings, {**defaults, **(stored or {}), **given}))
-    if "switch" not in {**(stored or {}), **given}:
+    run = RunSettings(**_pick(RunSettings, {**defaults, **stored, **given}))
+    if "switch" not in {**stored, **given}:
         run.switch = _default_switch(defaults, run.generations)
-    rule = _rule(run.switch, {**defaults, **given}, folder)
-    run.switch = rule.switch if isinstance(rule, AtGeneration) else run.switch
+    point = _rule(run.switch, {**defaults, **given}, folder).fixed_start()
+    run.switch = point if isinstance(run.switch, str | float) and point is not None else run.switch
     problem = problem.instance(secrets.randbits(32) if run.seed is None else run.seed)
     check_contract(problem)
 
-    stages = []
-    for index, (phase, encoding) in enumerate(zip(phases, encodings, strict=True)):
-        layered = {**defaults, **_route(Problem, users, phase.settings)[1], **given}
-        for shared in phase.settings.keys() & {*Breeding.declared(), *RunSettings.declared()}:
-            raise SettingError(f"{shared!r} holds for a whole run: set it there, not in a phase.")
-        own = encoding.from_settings(_pick(encoding, layered), substrate=problem.substrate).settings
-        switch = run.switch if phase.switch is None else phase.switch
-        adapter = register.adapter.resolve(phase.adapter, folder) if index else None
-        starts = _rule(switch, layered, folder) if index else None
-        stages.append(Stage(_phase_name(phase), encoding, own, adapter, starts))
-    _check_switch_points(stages, run.generations)
-    if len(stages) > 1 and getattr(stages[1].rule, "switch", None) == 0:
-        stages = [replace(stages[1], adapter=None, rule=None), *stages[2:]]
-    _check_fit(problem, stages, run, hooks or {})
-
-    if start is not None:
-        start = stages[0].build(problem.substrate).adopt(start)
-        if count(start) < 2 or count(start) != (
-            run.population if "population" in given else count(start)
-        ):
-            raise SettingError(
-                f"`start` has {count(start)} individuals. It needs two or more, and `population` "
-                "must agree with it or be left out."
+    stages, inherited = [], inherited_settings(start)
+    for index, (phase, own) in enumerate(zip(phases, kinds, strict=True)):
+        layered = {**defaults, **_route(Problem, users, phase.settings)[1], **inherited, **given}
+        stage = _stage(phase, own, layered, problem.substrate)
+        if index:
+            rule = _rule(run.switch if phase.switch is None else phase.switch, layered, folder)
+            stage = replace(
+                stage, adapter=register.adapter.resolve(phase.adapter, folder), rule=rule
             )
-        run.population = count(start)
-    check_memory(problem.substrate, encodings, run.population, run.generations)
-    breeding = Breeding(**_pick(Breeding, {**defaults, **given}))
-    plan = Plan(problem, tuple(stages), breeding, run, {}, start, hooks or {})
-    return replace(plan, description={**_describe(plan, name), "seed": problem.seed})
+        stages.append(stage)
+    _check_switch_points(stages, run.generations)
+    if len(stages) > 1 and stages[1].fixed_start == 0:
+        stages = [replace(stages[1], adapter=None, rule=None), *stages[2:]]
+
+    plan = Plan(problem, name, tuple(stages), run, hooks=hooks or {})
+    check_memory(plan)
+    if start is not None:
+        plan = with_start(plan, start, "population" in given)
+    _check_fit(plan)
+    return plan.described()

@@ -1,61 +1,26 @@
 """What a run gives back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from hybridneat.plugins import (
     Encoding,
-    Genomes,
+    FolderError,
     Metric,
-    Network,
     Problem,
     SettingError,
     Substrate,
     register,
 )
-from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.runtime.scoring import measure
-from hybridneat.runners.store.fingerprint import substrate_digest
-
-HISTORY_COLUMNS = (
-    "generation",
-    "phase",
-    "metric",
-    "score",
-    "population",
-    "species",
-    "median_score",
-    "evaluations",
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Champion:
-    """A snapshot of the network with the best score.
-
-    Attributes:
-        genome: its genes, as a population of one.
-        phase: the place of its phase in the run, from 0.
-    """
-
-    network: Network
-    metric: float
-    score: float
-    generation: int
-    phase: int
-    genome: Genomes = field(repr=False)
-
-    @property
-    def weights(self) -> Floats:
-        """Flat weights: in the substrate's order or, under NEAT, of the links that it grew."""
-        if self.network.substrate is None:
-            return self.network.to_arrays()["weight"].astype(np.float32)
-        return self.network.weights.copy()
+from hybridneat.runners.runs.plan import Plan
+from hybridneat.runners.store.description import substrate_digest
+from hybridneat.runners.store.run_folder import STUDY_RECORD, RunFolder
+from hybridneat.runners.store.snapshot import HISTORY_COLUMNS, Champion
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +40,15 @@ class Result:
     before_switch: Champion | None
     record: dict[str, Any]
     folder: Path | None = None
-    _plan: Any = None
+    _plan: Plan | None = None
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Read a run's folder, finished or not. Raises FolderError."""
+        path = Path(folder).expanduser()
+        if (path / STUDY_RECORD).exists():
+            raise FolderError(f"{path} holds a study. For one run, use load(...).best_run().")
+        return cls(*RunFolder(path).read(), path)
 
     @property
     def seed(self) -> int:
@@ -119,16 +92,23 @@ class Result:
             )
         return problem.instance(self.seed)
 
+    def encoding_class(self, champion: Champion) -> type[Encoding]:
+        """Return the class of the encoding in which a champion evolved."""
+        if self._plan is not None:
+            return self._plan.stages[champion.phase].encoding
+        name = self.record["phases"][champion.phase]["encoding"]
+        kind = register.encoding.find(name)
+        if not (isinstance(kind, type) and issubclass(kind, Encoding)):
+            raise SettingError(f"The encoding {name} is not registered: import it.")
+        return kind
+
     def encoding(self, substrate: Substrate, champion: Champion | None = None) -> Encoding:
         """Return the encoding of a champion's phase, with the run's settings, on a substrate."""
-        phase = (champion or self.champion).phase
+        champion = champion or self.champion
         if self._plan is not None:
-            return self._plan.stages[phase].build(substrate)
-        stored: Mapping[str, Any] = self.record["phases"][phase]
-        kind = register.encoding.find(stored["encoding"])
-        if not (isinstance(kind, type) and issubclass(kind, Encoding)):
-            raise SettingError(f"The encoding {stored['encoding']} is not registered: import it.")
-        return kind.from_settings(stored["settings"], substrate=substrate)
+            return self._plan.stages[champion.phase].build(substrate)
+        settings = self.record["phases"][champion.phase]["settings"]
+        return self.encoding_class(champion).from_settings(settings, substrate=substrate)
 
     def retest(self, problem: Problem | None = None, **changes: Any) -> float:
         """Return the champion's metric on the same problem with some settings changed.
@@ -146,7 +126,7 @@ class Result:
                 f"The champion comes from {phase!r}, whose genes do not fit the changed substrate. "
                 f"Only a CPPN alone can be drawn at another resolution. ({error})"
             ) from error
-        return measure(changed, network, self.champion.generation)
+        return measure(changed, network, self.champion.generation).scores.item()
 
     def __repr__(self) -> str:
         return (

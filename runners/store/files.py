@@ -2,17 +2,19 @@
 
 import json
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+from zipfile import BadZipFile
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
 from hybridneat.plugins import FolderError
 
-FORMAT = 1
+FORMAT = 2
 _LOCK_SECONDS = 0.5  # the workers of a process that was just killed may still hold its lock
 
 
@@ -52,12 +54,35 @@ def write_json(path: Path, value: Any) -> None:
         file.write(json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a missing or damaged file causes into one FolderError."""
+    try:
+        yield
+    except FolderError:
+        raise
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        EOFError,
+        TypeError,
+        AttributeError,
+        BadZipFile,
+        zlib.error,
+    ) as error:
+        reason = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise FolderError(
+            f"{path} is missing or damaged ({reason}). Restore it, or run again in a new folder."
+        ) from error
+
+
 def read_record(path: Path) -> dict[str, Any]:
-    """Read a run.json or a study.json, or raise FolderError."""
+    """Read a run.json or a study.json as it is stored, or raise FolderError."""
     try:
         record = json.loads(path.read_bytes())
         version = int(record["format"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise FolderError(f"{path} is not a file that hybridneat wrote ({error!r}).") from error
     if version > FORMAT:
         raise FolderError(

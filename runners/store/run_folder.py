@@ -1,86 +1,64 @@
 """A run's folder. It holds JSON, CSV and plain arrays, so opening it never runs code."""
 
+import io
 import json
-import platform
-import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from functools import cache
-from importlib import metadata
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from hybridneat.plugins import FolderError, Network, Substrate
-from hybridneat.runners.runs.loop import History, State
-from hybridneat.runners.runs.plan import Plan
-from hybridneat.runners.runs.result import HISTORY_COLUMNS, Champion, Result
+from hybridneat.runners.store import migrations
 from hybridneat.runners.store.files import (
-    FORMAT,
     as_text,
     read_record,
+    reading,
     replacing,
     write_csv,
     write_json,
 )
-from hybridneat.runners.store.fingerprint import differences, plain
+from hybridneat.runners.store.snapshot import ENDED, Champion, Snapshot, Standing, State
 
 RECORD, HISTORY, CHAMPION, CHECKPOINT = "run.json", "history.csv", "champion.npz", "checkpoint.npz"
-STUDY_RECORD = "study.json"
+STUDY_RECORD, FINDINGS, ERROR = "study.json", "findings.json", "error.txt"
 Arrays = dict[str, NDArray[Any]]
-_PACKAGES = (
-    "hybridneat",
-    "neat-python",
-    "deap",
-    "numpy",
-    "numba",
-    "scipy",
-    "pybullet",
-    "gymnasium",
-)
-_FACTS = ("metric", "score", "generation", "phase")
-
+FACTS = ("metric", "score", "generation", "phase", "objectives", "descriptors")
+_ARRAYS_OF_A_STATE = ("scored", "genomes", "memory", "remembered")
 _PARSERS = {"phase": str, "generation": int, "population": int, "species": int, "evaluations": int}
+_FIELDS = {
+    **dict.fromkeys(("status", "problem", "algorithm", "substrate"), str),
+    **dict.fromkeys(("seed", "population", "generations", "generations_done"), int),
+    **dict.fromkeys(("problem_settings", "metric", "champion", "versions", "checksums"), dict),
+    **dict.fromkeys(("phases", "switches", "first_scores", "earlier_versions"), list),
+    **dict.fromkeys(("target", "seconds", "final_metric", "evaluations", "fingerprint"), object),
+    "plugins": dict,
+}
+
+
+class Outcome(NamedTuple):
+    """What a run has come to: all that a Result holds."""
+
+    history: pd.DataFrame
+    champion: Champion
+    before_switch: Champion | None
+    record: dict[str, Any]
+
+    @classmethod
+    def of(cls, record: dict[str, Any], snapshot: Snapshot) -> "Outcome":
+        champion, confirmed = snapshot.state.champion, snapshot.state.standing.confirmed
+        assert champion is not None
+        champion = champion if confirmed is None else replace(champion, metric=confirmed)
+        return cls(pd.DataFrame(snapshot.rows()), champion, snapshot.state.before_switch, record)
 
 
 def _real(text: str) -> float:
     return float(text or "nan")
-
-
-@cache
-def versions() -> dict[str, str]:
-    found = (next(iter(metadata.distributions(name=name)), None) for name in _PACKAGES)
-    installed = {name: d.version for name, d in zip(_PACKAGES, found, strict=True) if d}
-    return {**installed, "python": platform.python_version(), "machine": platform.machine()}
-
-
-def make_record(plan: Plan, state: State, history: History, status: str) -> dict[str, Any]:
-    """Return what run.json holds."""
-    champion: dict[str, Any] = {}
-    if state.champion is not None:
-        champion = {name: getattr(state.champion, name) for name in _FACTS}
-        own = (name for name in history if name not in HISTORY_COLUMNS)
-        champion["observed"] = {name: history[name][state.champion.generation] for name in own}
-    outcome = {
-        "generations": plan.settings.generations,
-        "switch": plan.settings.switch,
-        "target": plan.settings.target,
-        "metric": plan.problem.metric._asdict(),
-        "generations_done": state.generation,
-        "switches": state.switches,
-        "seconds": round(state.seconds, 4),
-        "champion": champion,
-        "final_metric": history["metric"][state.generation - 1] if champion else None,
-        "versions": versions(),
-    }
-    return {"format": FORMAT, "status": status, **plan.description, **plain(outcome)}
-
-
-def history_table(history: History, generations: int) -> pd.DataFrame:
-    return pd.DataFrame({name: column[:generations] for name, column in history.items()})
 
 
 def _nest(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
@@ -92,9 +70,19 @@ def _part(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
     return {name.removeprefix(start): arrays[name] for name in arrays if name.startswith(start)}
 
 
+def _tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tuples(item) for key, item in value.items()}
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _loads(text: NDArray[Any]) -> Any:
+    return _tuples(json.loads(str(text)))
+
+
 def _pack_champions(champion: Champion, before_switch: Champion | None) -> Arrays:
     def pack(one: Champion) -> Arrays:
-        facts = np.array(json.dumps({name: getattr(one, name) for name in _FACTS}))
+        facts = np.array(json.dumps({name: getattr(one, name) for name in FACTS}))
         grown = {} if one.network.substrate else _nest("network", one.network.to_arrays())
         return {"weights": one.weights, "facts": facts, **_nest("genome", one.genome), **grown}
 
@@ -111,7 +99,7 @@ def _unpack_champions(arrays: Mapping[str, NDArray[Any]]) -> tuple[Champion, Cha
     def unpack(own: Mapping[str, NDArray[Any]]) -> Champion:
         grown = _part("network", own)
         network = Network.from_arrays(grown) if grown else substrate.network(own["weights"])
-        return Champion(network, genome=_part("genome", own), **json.loads(str(own["facts"])))
+        return Champion(network, genome=_part("genome", own), **_loads(own["facts"]))
 
     earlier = _part("before_switch", arrays)
     return unpack(arrays), unpack(earlier) if earlier else None
@@ -122,16 +110,6 @@ def _save(path: Path, arrays: Arrays) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile) as error:
-        raise FolderError(
-            f"{path} is missing or damaged ({error}). Restore it, or run again in a new folder."
-        ) from error
-
-
 class RunFolder:
     """Reads and writes one run. The checkpoint is the one file that a resumed run relies on."""
 
@@ -139,91 +117,121 @@ class RunFolder:
         self.path = path
 
     def record(self) -> dict[str, Any] | None:
-        """Return the stored record, or None if there is no run here yet."""
+        """Return the stored record in today's format, or None if there is no run here yet."""
         if (self.path / RECORD).exists():
-            return read_record(self.path / RECORD)
+            with reading(self.path / RECORD):
+                record = migrations.run_record(read_record(self.path / RECORD))
+                for name, kind in _FIELDS.items():
+                    if not isinstance(record[name], kind):
+                        raise ValueError(f"its {name} is {record[name]!r:.40}")
+            return record
         for name in (HISTORY, CHAMPION, CHECKPOINT, STUDY_RECORD):
             if (self.path / name).exists():
                 raise FolderError(f"{self.path} holds {name} but no {RECORD}. Use another folder.")
         return None
 
-    def check(self, plan: Plan) -> None:
-        """Raise FolderError unless the plan may start or go on here."""
-        record = self.record()
-        if record is None or (record["status"] == "failed" and not record["generations_done"]):
-            return  # nothing to lose, and the mended problem should not need a new folder
-        stored = {name: record.get(name) for name in plan.description}
-        changes = list(dict.fromkeys(differences(stored, plan.description)))
-        if record["generations_done"] > plan.settings.generations:
-            changes.append(f"it already has {record['generations_done']} generations")
-        if changes:
-            raise FolderError(
-                f"{self.path} holds a run with other settings: {'; '.join(changes[:4])}. "
-                "Repeat its settings to resume it, or use another folder."
-            )
+    def holds_generations(self) -> bool:
+        """Whether any has been saved here."""
+        return (self.path / CHECKPOINT).exists() or (self.path / HISTORY).exists()
 
-    def read_checkpoint(self) -> tuple[State, History]:
+    def ended_record(self) -> dict[str, Any] | None:
+        """Return the record if the run has ended. Raises FolderError if its files are damaged."""
+        record = self.record() if (self.path / RECORD).exists() else None
+        if record is None or record["status"] not in ENDED:
+            return None
+        with reading(self.path):
+            if not record["checksums"]:
+                self.read()
+            elif record["checksums"] != self._checksums():
+                raise ValueError(f"{HISTORY} or {CHAMPION} is not as it was written")
+        return record
+
+    def _checksums(self) -> dict[str, int]:
+        return {name: zlib.crc32((self.path / name).read_bytes()) for name in (HISTORY, CHAMPION)}
+
+    def read_checkpoint(self) -> Snapshot:
         """Return where the run stands: at the start, if it has saved nothing."""
         path = self.path / CHECKPOINT
         if not path.exists():
-            return State(), {}
-        with _reading(path), np.load(path, allow_pickle=False) as arrays:
-            progress = json.loads(str(arrays["progress"]))
-            scored, genomes, memory = (_part(n, arrays) for n in ("scored", "genomes", "memory"))
-            state = State(
-                progress["generation"],
-                tuple(progress["switches"]),
-                progress["seconds"],
-                scored,
-                genomes,
-                memory,
-                *_unpack_champions(_part("champion", arrays)),
+            return Snapshot.empty()
+        with reading(path), np.load(path, allow_pickle=False) as arrays:
+            fields = _loads(arrays["progress"])
+            fields["standing"] = Standing(**fields.get("standing", {}))
+            fields |= {name: _part(name, arrays) for name in _ARRAYS_OF_A_STATE}
+            champion, before_switch = _unpack_champions(_part("champion", arrays))
+            history = {name: a.tolist() for name, a in _part("history", arrays).items()}
+            return Snapshot(
+                State(**fields, champion=champion, before_switch=before_switch), history
             )
-            return state, {name: a.tolist() for name, a in _part("history", arrays).items()}
 
-    def write_checkpoint(self, state: State, history: History) -> None:
+    def _write_checkpoint(self, snapshot: Snapshot, phases: int) -> None:
+        state = snapshot.state
+        if state.phase + 1 == phases:  # no switch is left to convert them
+            state = replace(state, scored={})
+        progress = {
+            n: getattr(state, n) for n in ("generation", "switches", "seconds", "first_scores")
+        }
+        progress["standing"] = state.standing._asdict()
+        arrays = _nest("history", {name: np.array(c) for name, c in snapshot.rows().items()})
+        arrays |= {"progress": np.array(json.dumps(progress))}
         assert state.champion is not None
-        progress = {name: getattr(state, name) for name in ("generation", "switches", "seconds")}
-        columns = {name: np.array(column[: state.generation]) for name, column in history.items()}
-        arrays = _nest("history", columns) | {"progress": np.array(json.dumps(progress))}
         arrays |= _nest("champion", _pack_champions(state.champion, state.before_switch))
-        for name in ("scored", "genomes", "memory"):
+        for name in _ARRAYS_OF_A_STATE:
             arrays |= _nest(name, getattr(state, name))
         _save(self.path / CHECKPOINT, arrays)
+
+    def write(self, record: dict[str, Any], snapshot: Snapshot) -> None:
+        """Write the record last: once it says that the run has ended, the other files agree."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        if snapshot.state.champion is not None:
+            outcome = Outcome.of(record, snapshot)
+            self._write_checkpoint(snapshot, len(record["phases"]))
+            write_csv(self.path / HISTORY, outcome.history)
+            _save(self.path / CHAMPION, _pack_champions(outcome.champion, outcome.before_switch))
+            record["checksums"] = self._checksums()
+        self.write_record(record)
 
     def write_record(self, record: dict[str, Any]) -> None:
         write_json(self.path / RECORD, record)
 
-    def write_result(self, result: Result) -> None:
-        """Write the record last: once it says that the run has ended, the other files agree."""
-        write_csv(self.path / HISTORY, result.history)
-        _save(self.path / CHAMPION, _pack_champions(result.champion, result.before_switch))
-        self.write_record(result.record)
+    def findings(self) -> dict[str, Any]:
+        """Return a study's stored analysis of the run: its `findings`, `error` and `code`."""
+        stored: dict[str, Any] = {"findings": {}, "error": "", "code": None}
+        with suppress(OSError, ValueError, TypeError):  # the study will make it again
+            return stored | json.loads((self.path / FINDINGS).read_bytes())
+        return stored
 
     def read_history(self, columns: list[str] | None = None) -> pd.DataFrame:
-        with _reading(self.path / HISTORY):
-            text = pd.read_csv(self.path / HISTORY, usecols=columns, dtype=object, na_filter=False)
+        with reading(self.path / HISTORY):
+            data = (self.path / HISTORY).read_bytes()
+            if not data.endswith(b"\n"):
+                raise ValueError("its last line is cut short")
+            text = pd.read_csv(io.BytesIO(data), usecols=columns, dtype=object, na_filter=False)
             # Python's own float gives back every bit, which pandas's fast parser does not.
             return pd.DataFrame(
                 {name: [*map(_PARSERS.get(name, _real), text[name].tolist())] for name in text}
             )
 
-    def read_result(self) -> Result:
+    def read(self) -> Outcome:
+        """Return the run as far as it has been saved, or raise FolderError."""
         record = self.record()
         if record is None:
             raise FolderError(f"{self.path} holds no run and no study: give the folder of one.")
-        if record["status"] == "running" or not record["generations_done"]:
-            state, history = self.read_checkpoint()
-            if state.champion is None:
-                raise FolderError(f"The run in {self.path} has not saved a generation yet.")
+        unsettled = record["status"] == "running"  # its files may be of different generations
+        if unsettled and (snapshot := self.read_checkpoint()).state.generation:
+            state = snapshot.state
             record |= {"generations_done": state.generation, "switches": list(state.switches)}
-            table = history_table(history, state.generation)
-            return Result(table, state.champion, state.before_switch, record, self.path)
+            return Outcome.of(record, snapshot)
+        if not record["generations_done"]:
+            raise FolderError(f"The run in {self.path} has not saved a generation yet.")
         table = self.read_history()
-        with _reading(self.path / HISTORY):
-            if len(table) != record["generations_done"]:
-                raise ValueError(f"{len(table)} rows for {record['generations_done']} generations")
+        with reading(self.path / HISTORY):
+            done = record["generations_done"]
+            if len(table) < done or (len(table) > done and not unsettled):
+                raise ValueError(f"{len(table)} rows for {done} generations")
             names = {as_text(phase["name"]): phase["name"] for phase in record["phases"]}
             table["phase"] = [names[name] for name in table["phase"]]
-        with _reading(self.path / CHAMPION), np.load(self.path / CHAMPION) as arrays:
-            return Result(table, *_unpack_champions(arrays), record, self.path)
+        with reading(self.path / CHAMPION), np.load(self.path / CHAMPION) as arrays:
+            return Outcome(
+                table, *_unpack_champions(arrays), record | {"generations_done": len(table)}
+            )

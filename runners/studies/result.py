@@ -2,33 +2,41 @@
 
 import json
 import math
+import os
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from hybridneat.plugins import FolderError, Metric, SettingError
-from hybridneat.runners.analyses import stored_findings
-from hybridneat.runners.runs.driver import ENDED
+from hybridneat.runners.analyses import beside
 from hybridneat.runners.runs.result import Result
 from hybridneat.runners.statistics import compare, holm, summarise, verdict
-from hybridneat.runners.store.files import read_record, write_csv
-from hybridneat.runners.store.run_folder import RECORD, STUDY_RECORD, RunFolder
+from hybridneat.runners.store.files import read_record, reading, write_csv
+from hybridneat.runners.store.run_folder import ERROR, STUDY_RECORD, RunFolder
+from hybridneat.runners.store.snapshot import ENDED
+from hybridneat.runners.studies.jobs import run_folder
 
-ERROR = "error.txt"
 _MOST_LEVELS_ALL_PAIRS = 12
 _OUTCOME = ("final_metric", "evaluations", "switched_at", "seconds")
 _COUNTS = dict.fromkeys(("runs_a", "runs_b", "missing"), int)
 _FIGURES = dict.fromkeys(("median_a", "median_b", "gain", "effect", "p", "p_holm"), float)
+_TABLES_COLUMNS = {
+    *("algorithm", "run", "metric", "seed", "status", "error", "folder", *_OUTCOME),
+    *("runs", *summarise([]), "reached", "median_evaluations"),
+    *("between", "a", "b", "generation", *_COUNTS, *_FIGURES, "verdict"),
+}
 
 
-def run_folder(key: str, seed: int) -> str:
-    return f"runs/{key}/seed-{seed}"
+def column_of(setting: str) -> str:
+    """Return the column of a varied setting: its name, unless a table has that for itself."""
+    return f"setting.{setting}" if setting in _TABLES_COLUMNS else setting
 
 
 def _cell_value(value: Any) -> Any:
@@ -49,50 +57,67 @@ class StudyResult:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.record = read_record(folder / STUDY_RECORD)
-        self.name: str = self.record["name"]
-        self.metric = Metric(**self.record["metric"])
-        self.cells: list[dict[str, Any]] = self.record["cells"]
-        for cell in self.cells:
-            cell["level"] = {name: _cell_value(value) for name, value in cell["level"].items()}
-        self.factors = list(self.cells[0]["level"])
-        self.series = list(dict.fromkeys(cell["series"] for cell in self.cells))
-        named = any(cell["series"] != cell["algorithm"] for cell in self.cells)
+        with reading(folder / STUDY_RECORD):
+            self.name: str = self.record["name"]
+            self.metric = Metric(**self.record["metric"])
+            self.cells: list[dict[str, Any]] = self.record["cells"]
+            for cell in self.cells:
+                cell["level"] = {column_of(k): _cell_value(v) for k, v in cell["level"].items()}
+            self.factors = list(self.cells[0]["level"])
+            self.series = list(dict.fromkeys(cell["series"] for cell in self.cells))
+            named = any(cell["series"] != cell["algorithm"] for cell in self.cells)
+            self._seeds = range(
+                self.record["first_seed"], self.record["first_seed"] + self.record["runs"]
+            )
         self.series_column = "treatment" if named else "algorithm"
+        self._versions: Counter[str] = Counter()
         self._compared: dict[tuple[int | None, str], pd.DataFrame] = {}
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Read a study's folder, finished or not. Raises FolderError."""
+        return cls(Path(folder).expanduser())
 
     def _labels(self, cell: dict[str, Any]) -> dict[str, Any]:
         return {**cell["level"], self.series_column: cell["series"], "algorithm": cell["algorithm"]}
 
     def _row(self, cell: dict[str, Any], run: int) -> dict[str, Any]:
-        seed = self.record["first_seed"] + run
-        name = run_folder(cell["key"], seed)
-        folder = self.folder / name
+        seed = self._seeds[run]
+        name = self.record.get("runs_in", "") + run_folder(cell["key"], seed)
+        folder = RunFolder(self.folder / name)
         row = {**self._labels(cell), "run": run, "metric": math.nan, "seed": seed}
-        row |= {
-            "status": "pending",
-            "error": "",
-            "folder": name,
-            **dict.fromkeys(_OUTCOME, math.nan),
-        }
+        row |= {"status": "pending", "error": "", "folder": name}
+        row |= dict.fromkeys(_OUTCOME, math.nan)
+        if (folder.path / ERROR).exists():
+            error = (folder.path / ERROR).read_text(encoding="utf-8", errors="replace")
+            row |= {"status": "failed", "error": error.partition("\n")[0]}
         try:
-            record = read_record(folder / RECORD)
+            with reading(folder.path):
+                record = folder.ended_record()
+                return row if record is None else self._ended_row(row, record, folder.findings())
         except FolderError:
-            record = {"status": "pending"}
-        if record["status"] not in ENDED:
-            if (folder / ERROR).exists():
-                error = (folder / ERROR).read_text(encoding="utf-8").partition("\n")[0]
-                row |= {"status": "failed", "error": error}
-            return row
-        row |= {"metric": float(record["champion"]["metric"]), "status": record["status"]}
-        evaluations = record["generations_done"] * record["population"]
+            damage = "Its files are damaged. Running the study computes it again."
+            return row | {"status": "failed", "error": row["error"] or damage}
+
+    def _ended_row(
+        self, row: dict[str, Any], record: dict[str, Any], analysis: dict[str, Any]
+    ) -> dict[str, Any]:
         switched = record["switches"][0] if record["switches"] else math.nan
-        outcome = float(record["final_metric"]), evaluations, switched, record["seconds"]
+        outcome = float(record["final_metric"]), record["evaluations"], switched, record["seconds"]
+        row = row | {"metric": float(record["champion"]["metric"]), "status": record["status"]}
         row |= zip(_OUTCOME, outcome, strict=True)
-        more = {
-            **{name: float(value) for name, value in record["champion"]["observed"].items()},
-            **stored_findings(folder, RunFolder(folder).read_result),
-        }
-        return row | {name: value for name, value in more.items() if name not in row}
+        if failure := analysis["error"].partition("\n")[0] or row["error"]:
+            row["error"] = f"The run has ended, but its analysis failed: {failure}"
+        for used in (*record["earlier_versions"], record["versions"]):
+            self._versions[json.dumps(used | record["plugins"])] += 1
+        observed = {name: float(value) for name, value in record["champion"]["observed"].items()}
+        return beside(beside(row, observed, "observe"), analysis["findings"], "analyse")
+
+    @property
+    def versions(self) -> pd.DataFrame:
+        """A row for each set of packages that computed any of the ended `runs`."""
+        counts = self._versions if len(self.results) else {}
+        return pd.DataFrame({"runs": runs, **json.loads(used)} for used, runs in counts.items())
 
     @cached_property
     def results(self) -> pd.DataFrame:
@@ -102,8 +127,8 @@ class StudyResult:
 
     @property
     def failures(self) -> pd.DataFrame:
-        """The rows of the runs that failed, each with its `error`."""
-        return self.results[self.results["status"] == "failed"]
+        """The rows of the runs that failed, or whose analysis did, each with its `error`."""
+        return self.results[self.results["error"] != ""]
 
     @property
     def finding_columns(self) -> list[str]:
@@ -119,7 +144,7 @@ class StudyResult:
 
     def load_run(self, row: int) -> Result:
         """Return the run behind a row of `results`."""
-        return RunFolder(self.folder / self.results["folder"][row]).read_result()
+        return Result.load(self.folder / self.results["folder"][row])
 
     def best_run(self) -> Result:
         """Return the run whose champion has the best metric."""
@@ -230,15 +255,22 @@ class StudyResult:
     def evaluations_to_reach(self, target: float) -> pd.DataFrame:
         """Return a row a cell: how many runs reached a metric, and their median evaluations.
 
-        A run that never did counts as infinite, so the median is finite only if most did.
+        A run that never did counts as infinite, so the median is finite only if most did. For the
+        runs' own target, it is the champion that must have reached it. For any other, it is a
+        generation's best, which on a noisy problem may have been lucky.
         """
         rows, sign = [], self.metric.sign
         for index, cell in enumerate(self.cells):
-            hits = (
-                np.flatnonzero(sign * run >= sign * target)
-                for run in self._columns(index, "metric")
-            )
-            needed = [(hit[0] + 1) * cell["population"] if len(hit) else math.inf for hit in hits]
+            if cell.get("target") == target:
+                ended = self.rows(index)
+                needed = ended["evaluations"].where(ended["status"] == "target", math.inf).tolist()
+            else:
+                runs = zip(
+                    *(self._columns(index, n) for n in ("metric", "evaluations")), strict=True
+                )
+                needed = [
+                    spent[sign * run >= sign * target].min(initial=math.inf) for run, spent in runs
+                ]
             counts = {"runs": len(needed), "reached": int(np.isfinite(needed).sum())}
             median = float(np.median(needed)) if needed else math.nan
             rows.append({**self._labels(cell), **counts, "median_evaluations": median})

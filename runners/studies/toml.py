@@ -2,10 +2,16 @@
 
 import re
 import tomllib
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from hybridneat.plugins.errors import SettingError, unknown
+
+_MOST_BYTES, _DEEPEST = 10_000_000, 20
+_WHOLE = TypeAdapter(int)
 
 
 def shipped_studies() -> dict[str, Path]:
@@ -22,10 +28,33 @@ def shipped_study(name: str) -> Path:
     raise unknown("study", name, studies)
 
 
+def parse_toml(text: str, source: str) -> dict[str, Any]:
+    """As `tomllib.loads`, but a value too deep or too long to be a setting raises SettingError."""
+    deep = SettingError(f"{source} nests lists or tables more than {_DEEPEST} deep. Flatten them.")
+    long = SettingError(f"{source} has a whole number beyond 64 bits. Use a smaller one.")
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        raise
+    except (RecursionError, ValueError) as error:
+        raise (deep if isinstance(error, RecursionError) else long) from None
+    level: list[Any] = [table]
+    for _ in range(_DEEPEST):
+        if any(type(value) is int and value.bit_length() > 64 for value in level):
+            raise long
+        inner = (v.values() if type(v) is dict else v for v in level if type(v) in (dict, list))
+        level = [item for items in inner for item in items]
+    if level:
+        raise deep
+    return table
+
+
 def read_toml(file: Path) -> dict[str, Any]:
     try:
+        if file.stat().st_size > _MOST_BYTES:
+            raise SettingError(f"{file} is over {_MOST_BYTES:,} bytes. Is it a study file?")
         text = file.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
+        return parse_toml(text, str(file))
     except UnicodeDecodeError:
         raise SettingError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
@@ -37,12 +66,19 @@ def read_toml(file: Path) -> dict[str, Any]:
         ) from None
 
 
-def scaled(keys: Any, new: int, old: int, name: str = "") -> Any:
-    """Return a study's keys with every generation number scaled by new / old."""
+def scaled(keys: Any, factor: Fraction | None, name: str = "") -> Any:
+    """Return a study's keys with every generation number scaled. None makes each switch 1."""
     if isinstance(keys, dict):
-        return {key: scaled(value, new, old, key) for key, value in keys.items()}
-    if name not in ("switch", "compare_at", "generations"):
+        return {key: scaled(value, factor, key) for key, value in keys.items()}
+    if name not in ("switch", "compare_at", "generations") or isinstance(keys, bool):
         return keys
     if isinstance(keys, list):
-        return list(dict.fromkeys(scaled(value, new, old, name) for value in keys))
-    return max(1, keys * new // old) if type(keys) is int and keys > 0 else keys
+        values = [scaled(value, factor, name) for value in keys]
+        return [value for index, value in enumerate(values) if value not in values[:index]]
+    try:
+        number = _WHOLE.validate_python(keys)  # also 1e3 and "500", as a setting would
+    except ValidationError:
+        return keys
+    if factor is None:
+        return number if name == "generations" else min(number, 1)
+    return max(1, int(number * factor)) if number > 0 else number

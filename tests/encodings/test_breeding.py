@@ -7,7 +7,7 @@ from hybridneat.encodings.breeding import Breeding, apportion, selection_weights
 from hybridneat.encodings.direct import DirectEncoding
 from hybridneat.encodings.species import Species
 from hybridneat.plugins import Matings, Substrate
-from hybridneat.plugins.encoding import Fitness
+from hybridneat.plugins.search import Fitness
 
 LINE = DirectEncoding(Substrate.grids(1, 1))
 

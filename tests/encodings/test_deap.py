@@ -16,7 +16,7 @@ from hybridneat.encodings.direct import (
     mut_gaussian,
     register_problem,
 )
-from hybridneat.plugins import EvaluationError, SettingError
+from hybridneat.plugins import SettingError
 from hybridneat.problems import BitMirroring, TargetWeights
 from hybridneat.runners import run
 
@@ -121,7 +121,7 @@ def test_run_uses_each_stock_operator_reproducibly(toolbox, name):
 def test_an_operator_that_breaks_deaps_contract_is_named():
     own = base.Toolbox()
     own.register("mutate", lambda individual: individual)
-    with pytest.raises(EvaluationError, match="mutate must return a tuple"):
+    with pytest.raises(SettingError, match="mutate must return a tuple"):
         run(PROBLEM, "ft-neat", toolbox=own, population=10, generations=3)
 
 

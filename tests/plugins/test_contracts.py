@@ -40,7 +40,8 @@ def test_every_encoding_passes_the_checks(name):
 
 @pytest.mark.parametrize("name", built_in(register.switch_rule))
 def test_every_switch_rule_passes_the_checks(name):
-    checks.check_switch_rule(register.switch_rule.get(name)())
+    rule = register.switch_rule.get(name)
+    checks.check_switch_rule(rule(switch=50) if "switch" in rule.declared() else rule())
 
 
 @pytest.mark.parametrize("name", built_in(register.adapter))
@@ -189,3 +190,9 @@ def test_a_name_clash_is_an_error():
 def test_a_function_that_cannot_compile_is_refused_by_name():
     with pytest.raises(SettingError, match="cannot be compiled"):
         opcodes(lambda x: float(str(x) + object()))
+
+
+@pytest.mark.parametrize("name", built_in(register.search))
+def test_every_search_passes_the_checks(name):
+    search = register.search.get(name)
+    checks.check_search(search(register.encoding.get(search.default_encoding)(SUBSTRATE)))

@@ -125,3 +125,30 @@ def test_every_export_is_the_same_network():
     assert np.array_equal(again.activate(inputs), expected)
     exported = json.loads(neat.export.export_network_json(network.to_neat()))
     assert len(exported["connections"]) == substrate.link_count
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"source": [0, 2]},  # a self-loop
+        {"source": [0, -1]},
+        {"target": [1, 2]},
+        {"target": [2, 3]},
+        {"outputs": [3]},
+        {"outputs": []},
+        {"weight": [1.0]},
+        {"bias": [0.0, 0.0]},
+        {"inputs": -2},
+        {"source": [0.5, 1.0]},
+    ],
+)
+def test_arrays_that_are_no_network_are_refused(change):
+    arrays = Substrate.grids(2, 1).network([1, 2]).to_arrays()
+    assert Network.from_arrays(arrays).activate([1, 1]) == pytest.approx(np.tanh(1.5), abs=1e-5)
+    with pytest.raises(SettingError, match="do not describe a network"):
+        Network.from_arrays(arrays | change)
+
+
+def test_a_grid_with_fewer_sizes_stands_at_zero_on_the_other_axes():
+    substrate = Substrate.grids((100, 100), (5, 5), 2)
+    assert substrate.sizes == (10_000, 25, 2) and substrate.layers[2].tolist() == [[-1, 0], [1, 0]]

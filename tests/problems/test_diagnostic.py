@@ -21,7 +21,7 @@ def test_the_regular_fraction_of_targets_shares_one_value(size, regularity, seed
     assert np.unique(problem.targets, return_counts=True)[1].max() == round(regularity * size**4)
     assert np.abs(problem.targets).max() <= 3
     network = problem.substrate.network(problem.targets + 0.25)
-    assert measure(problem, network, 0) == pytest.approx(0.25, abs=1e-6)
+    assert measure(problem, network, 0).scores.item() == pytest.approx(0.25, abs=1e-6)
 
 
 @given(st.integers(1, 9), st.floats(0, 1), st.floats(0, 1), st.integers(0, 99))

@@ -146,7 +146,9 @@ def test_workers_and_remembered_scores_change_nothing_in_pybullet():
     history = run(problem, **options).history
     assert history.equals(run(problem, workers=2, **options).history)
     problem.remember_scores = False
-    assert history.equals(run(problem, **options).history)
+    forgetful = run(problem, **options).history
+    assert history.pop("evaluations").iloc[-1] < forgetful.pop("evaluations").iloc[-1]
+    assert history.equals(forgetful)
 
 
 def test_all_else_works_without_pybullet(script):
@@ -160,3 +162,19 @@ def test_all_else_works_without_pybullet(script):
         "except ImportError as error: print(error)\n"
     )
     assert "['gait', 'seconds_until_falling']" in printed and ".[quadruped]" in printed
+
+
+def test_a_users_own_pybullet_calls_do_not_reach_our_world(script):
+    source = """
+import numpy as np, pybullet
+from hybridneat.problems import Quadruped
+
+problem = Quadruped(duration=0.5)
+networks = problem.substrate.networks(np.random.default_rng(0).normal(size=(2, 800)))
+before = problem.trials(networks).distance
+print(pybullet.connect(pybullet.DIRECT))
+pybullet.setPhysicsEngineParameter(numSolverIterations=1)
+pybullet.disconnect()
+print((problem.trials(networks).distance == before).all())
+"""
+    assert script(source).split()[-2:] == ["0", "True"]

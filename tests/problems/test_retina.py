@@ -29,14 +29,17 @@ def test_scores_match_a_loop_over_the_patterns(task):
         closeness.append(np.mean(1 - np.abs(np.where(truth, 1, -1) - outputs) / 2))
         right.append(list(outputs > 0) == truth)
     assert score(problem, network.batch, 0).scores[0] == pytest.approx(np.mean(closeness))
-    assert measure(problem, network, 0) == np.mean(right)
+    assert measure(problem, network, 0).scores.item() == np.mean(right)
 
 
 def test_the_papers_link_counts_and_baselines():
     assert Retina().substrate.link_count == 121
     assert Retina(imposed_modularity=True).substrate.link_count == 69
     silent = Retina().substrate.network(np.zeros(121))
-    assert [measure(Retina(task=task), silent, 0) for task in ("and", "or")] == [0.75, 0.25]
+    assert [measure(Retina(task=task), silent, 0).scores.item() for task in ("and", "or")] == [
+        0.75,
+        0.25,
+    ]
     separated = Retina(increased_separation=True).substrate.layers[0][:4, 0]
     assert separated == pytest.approx([-1, -2 / 3, 2 / 3, 1])
     with pytest.raises(SettingError, match="alternate_every"):
@@ -46,7 +49,11 @@ def test_the_papers_link_counts_and_baselines():
 def test_two_separate_modules_are_a_perfect_simplified_retina():
     problem = Retina(task="simplified")
     network = problem.substrate.network(np.array([[1, 0], [1, 0], [0, 1], [0, 1]] * 2).ravel())
-    assert score(problem, network.batch, 0).scores[0] == measure(problem, network, 0) == 1
+    assert (
+        score(problem, network.batch, 0).scores[0]
+        == measure(problem, network, 0).scores.item()
+        == 1
+    )
     assert link_measures(network) == {"active_links": 0.5, "midline_links": 0, "modularity": 0.5}
     full = link_measures(Retina().substrate.network(np.ones(121)))
     assert (full["active_links"], full["midline_links"]) == (1, 121 - 69) and full[

@@ -42,7 +42,9 @@ def test_the_page_is_self_contained_and_says_the_finding(study):
     assert re.search(
         r"At regularity = 0.0, ft-neat has the best .* better than hyperneat", page.text
     )
-    assert "Evaluations to reach 0.3" in page.text and "neat-python 2" in page.text
+    assert "Evaluations to reach 0.3" in page.text and re.search(
+        r"neat-python(?s:.*)2\.\d\.\d", page.text
+    )
     for kind in ("png", "pdf"):
         assert len(list((study.folder / "figures").glob(f"*.{kind}"))) == len(page.links)
 

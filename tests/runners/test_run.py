@@ -40,7 +40,7 @@ def test_every_algorithm_runs_on_every_problem(problem, algorithm):
     result = run(problem, algorithm, population=10, generations=4, switch=2, seed=1)
     assert result.history["generation"].tolist() == [0, 1, 2, 3]
     assert set(result.history["population"]) == {10}
-    assert result.champion.score == result.history["score"].max()
+    assert result.champion.score == result.history["score"][result.champion.generation]
     assert result.retest() == result.champion.metric
 
 
@@ -136,7 +136,10 @@ def test_all_algorithms_meet_the_same_instance():
 def test_the_champion_is_a_snapshot_of_the_best_of_the_whole_run():
     class Fading(Recorder):
         def evaluate_batch(self, networks, rng):
-            return super().evaluate_batch(networks, rng) - 1000 * abs(self.generation - 3)
+            scores = super().evaluate_batch(networks, rng) - 1000 * abs(self.generation - 3)
+            if len(networks) == 1:  # the run looks whether a changed score is noise
+                self.seen.pop()
+            return scores
 
     problem = Fading()
     champion = run(problem, "ft-neat", **SMALL).champion

@@ -85,7 +85,7 @@ def test_hyperneat_hands_over_to_neat(tmp_path):
         (lambda: [Phase("cppn"), *[Phase("direct", "to-direct")] * 2], "a later `switch`"),
         (lambda: [Phase("cpnn")], "Did you mean 'cppn'"),
         (lambda: [Phase("cppn", settings={"leo_sed": "x"})], "Did you mean 'leo_seed'"),
-        (lambda: [Phase("cppn", settings={"species_target": 3})], "holds for a whole run"),
+        (lambda: [Phase("cppn", settings={"population": 3})], "holds for a whole run"),
     ],
 )
 def test_a_schedule_that_cannot_work_is_refused_at_the_start(phases, message):

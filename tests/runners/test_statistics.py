@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -72,3 +73,20 @@ def test_a_direct_mutation_changes_the_score_by_at_most_its_size():
     effects = mutation_effects(result, 2000)
     assert len(effects) == pytest.approx(2000 * 0.8 * (1 - 0.999**81), rel=0.25)
     assert np.quantile(np.abs(effects), 0.9) <= 1.5 and effects.min() < 0 < effects.max()
+
+
+@given(
+    st.lists(st.integers(0, 3), min_size=2, max_size=6),
+    st.lists(st.integers(0, 3), min_size=2, max_size=6),
+)
+def test_p_with_ties_is_that_of_scipys_permutation_method(a, b):
+    exact = scipy.stats.mannwhitneyu(a, b, method=scipy.stats.PermutationMethod())
+    assert statistics.compare(a, b)["p"] == pytest.approx(exact.pvalue)
+
+
+@pytest.mark.parametrize(("runs", "solved"), [(6, 2), (10, 6), (50, 44)])
+def test_solved_or_not_gives_fishers_exact_test(runs, solved):
+    found = statistics.compare([1] * runs, [1] * solved + [0] * (runs - solved))["p"]
+    assert found == pytest.approx(
+        scipy.stats.fisher_exact([[runs, 0], [solved, runs - solved]]).pvalue
+    )

@@ -82,15 +82,20 @@ def wait_for(folder, generations, process):
 
 def test_kill_minus_nine_and_ctrl_c_lose_nothing(command, tmp_path):
     expected = run(TargetWeights(), **LONG)
-    for generations, how in ((20, signal.SIGKILL), (120, signal.SIGINT), (249, signal.SIGKILL)):
+    for generations, how in (
+        (20, signal.SIGKILL),
+        (120, signal.SIGINT),
+        (180, signal.SIGTERM),
+        (249, signal.SIGKILL),
+    ):
         with start(command, tmp_path) as process:
             wait_for(tmp_path, generations, process)
             process.send_signal(how)
             message = process.communicate()[1]
         partial = load(tmp_path)
         assert partial.history.equals(expected.history[: len(partial.history)])
-        if how == signal.SIGINT:
-            assert (process.returncode, partial.status) == (130, "interrupted")
+        if how != signal.SIGKILL:
+            assert (process.returncode, partial.status) == (128 + how, "interrupted")
             assert "the same command resumes" in message and "Traceback" not in message
     assert_same(run(TargetWeights(), out=tmp_path, **LONG), expected)
 
@@ -190,6 +195,31 @@ def test_a_phases_name_stays_text(name, tmp_path):
     run(TargetWeights(), [Phase("direct", name=name)], out=tmp_path, population=4, generations=2)
     assert load(tmp_path).history["phase"].tolist() == [name] * 2
     assert ",=" not in (tmp_path / "history.csv").read_text()
+
+
+@pytest.mark.parametrize("status", ["finished", "running"])
+def test_a_run_without_its_checkpoint_opens_and_is_never_overwritten(status, tmp_path):
+    expected = run(TargetWeights(), out=tmp_path, **SMALL)
+    (tmp_path / "checkpoint.npz").unlink()
+    (tmp_path / "run.json").write_text(json.dumps({**expected.record, "status": status}))
+    assert_same(run(TargetWeights(), out=tmp_path, **SMALL), expected)
+    with pytest.raises(FolderError, match="no checkpoint"):
+        run(TargetWeights(), out=tmp_path, **SMALL | {"generations": 20})
+    assert_same(load(tmp_path), expected)
+
+
+def test_a_record_that_lacks_any_key_is_one_clear_error_or_harmless(tmp_path):
+    record = run(TargetWeights(), out=tmp_path, **SMALL).record
+    refused = []
+    for key in record:
+        (tmp_path / "run.json").write_text(
+            json.dumps({k: v for k, v in record.items() if k != key})
+        )
+        try:
+            repr(load(tmp_path)), run(TargetWeights(), out=tmp_path, **SMALL)
+        except FolderError:
+            refused.append(key)
+    assert "status" in refused and len(refused) > 20
 
 
 def test_a_run_stored_in_format_1_opens_whole(root):

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -10,9 +11,10 @@ import pandas as pd
 import psutil
 import pytest
 
-from hybridneat.plugins import FolderError, SettingError
+from hybridneat.plugins import FolderError, Problem, SettingError, Substrate
 from hybridneat.problems import TargetWeights
 from hybridneat.runners import Study, load, run
+from hybridneat.runners.studies import dispatch
 
 KEYS = {
     "problem": "target-weights",
@@ -38,7 +40,7 @@ class Sum(Problem):
         time.sleep(self.pause)
         if self.log:
             with open(self.log, "a") as file:
-                file.write(f"{os.getpid()}\\n")
+                file.write(f"{os.getppid()}:{self.generation}\\n")
         if self.level == -1 and self.seed == 1:
             raise ValueError("<b>unlucky</b>")
         if self.level == -2 and self.seed == 1:
@@ -73,8 +75,12 @@ def own_study(tmp_path):
 
 
 def scored(tmp_path):
-    """Return how many generations were scored since the last call."""
-    count = len((tmp_path / "log").read_text().split()) if (tmp_path / "log").exists() else 0
+    """Return how many generations were scored since the last call, but for generation 0.
+
+    That one is also scored to see whether the problem has changed.
+    """
+    lines = (tmp_path / "log").read_text().split() if (tmp_path / "log").exists() else []
+    count = sum(not line.endswith(":0") for line in lines)
     (tmp_path / "log").unlink(missing_ok=True)
     return count
 
@@ -130,13 +136,13 @@ def test_shared_phases_and_finished_runs_are_computed_once(own_study, tmp_path):
         Study.from_file(own_study(*args, **keys)).run(tmp_path / "out", report=False)
         return scored(tmp_path)
 
-    each = 10 + 6
+    each = 9 + 6
     assert compute("[vary]\nlevel = [0]") == 2 * each
     assert compute("[vary]\nlevel = [0]") == 0
     assert compute("[vary]\nlevel = [0]", runs=3) == each
     assert compute("[vary]\nlevel = [5, 0]", runs=3) == 3 * each
     assert compute("mutation_size = 1\n[vary]\nlevel = [0]") == 2 * each
-    assert compute("[vary]\nswitch = [4, 7]") == 2 * 10, "only the later hybrid is new"
+    assert compute("[vary]\nswitch = [4, 7]") == 2 * 9, "only the later hybrid is new"
 
 
 def test_an_edited_problem_is_not_taken_for_the_old_one(own_study, tmp_path):
@@ -170,13 +176,18 @@ def test_a_crash_does_not_take_the_runs_that_shared_its_phase(own_study, tmp_pat
     assert (tmp_path / "log-once").exists() and set(result.results["status"]) == {"finished"}
 
 
-def test_a_failing_analysis_is_a_failure(own_study, tmp_path):
+def test_a_failing_analysis_loses_no_run_and_is_tried_again(own_study, tmp_path):
     path = own_study("[vary]\nlevel = [-4, 0]", '["ft-neat"]', runs=1)
-    study = Study.from_file(path, problem="own.py:Analysed")
-    for _ in range(2):
-        result = study.run(tmp_path / "out", report=False)
-        assert "ZeroDivisionError" in result.failures["error"].item()
-    assert result.results["inverse"][1] == 0.25
+    result = Study.from_file(path, problem="own.py:Analysed").run(tmp_path / "out", report=False)
+    assert "ZeroDivisionError" in result.failures["error"].item()
+    assert result.summary["runs"].tolist() == [1, 1] and result.results["inverse"][1] == 0.25
+    before = [path.stat().st_mtime_ns for path in sorted(tmp_path.glob("out/runs/*/*/history.csv"))]
+    path.with_name("own.py").write_text(PLUGIN.replace("self.level + 4", "self.level + 5"))
+    result = Study.from_file(path, problem="own.py:Analysed").run(tmp_path / "out", report=False)
+    assert result.failures.empty and result.results["inverse"].tolist() == [1, 0.2]
+    assert before == [
+        p.stat().st_mtime_ns for p in sorted(tmp_path.glob("out/runs/*/*/history.csv"))
+    ]
 
 
 def wait_until(condition):
@@ -203,7 +214,7 @@ def test_a_killed_study_reports_and_resumes(own_study, command, cli, tmp_path):
     assert "have not finished" in cli("report", out).stdout
     scored(tmp_path)
     resumed = Study.from_file(path).run(out, report=False)
-    assert scored(tmp_path) < 8 * 16
+    assert scored(tmp_path) < 8 * 15
     assert numbers(resumed).equals(
         numbers(Study.from_file(path).run(tmp_path / "whole", report=False))
     )
@@ -238,18 +249,196 @@ def test_dask_survives_a_killed_worker_and_needs_no_shared_disk(own_study, comma
             subprocess.Popen([command, "study", path, "--out", out, "--scheduler", address])
         )
         log, victim = tmp_path / "log", processes[1]
-        wait_until(lambda: log.exists() and str(victim.pid) in log.read_text().split())
+        wait_until(lambda: log.exists() and f"{victim.pid}:" in log.read_text())
         victim.kill()
         assert processes[-1].wait(200) == 0
     finally:
         for process in processes:
             process.kill()
             process.wait()
-    assert set(log.read_text().split()) == {str(process.pid) for process in processes[1:3]}
+    parents = {int(line.split(":")[0]) for line in log.read_text().split()}
+    assert parents >= {process.pid for process in processes[1:3]}
     assert not list((tmp_path / "elsewhere").rglob("run.json"))
     assert numbers(load(out)).equals(
         numbers(Study.from_file(path).run(tmp_path / "local", report=False))
     )
+
+
+def test_a_run_that_crashes_cannot_kill_a_dask_worker(own_study, tmp_path):
+    import distributed
+
+    study = Study.from_file(own_study("level = -2", '["ft-neat"]', runs=3))
+    contact = tmp_path / "dask.json"
+    options = {"n_workers": 0, "dashboard_address": None, "host": "127.0.0.1"}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        client.write_scheduler_file(contact)
+        arguments = "-m", "dask", "worker", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"
+        line = [sys.executable, *arguments, "--nthreads", "1", "--scheduler-file", contact]
+        with subprocess.Popen(line, stderr=subprocess.DEVNULL) as worker:
+            try:
+                result = study.run(tmp_path / "out", executor=client.get_executor(), report=False)
+                assert worker.poll() is None
+            finally:
+                worker.kill()
+    assert result.results["status"].tolist() == ["finished", "failed", "finished"]
+    assert "exit code 3" in result.failures["error"].item()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_study_keeps_its_completed_generations(how, own_study, command, tmp_path):
+    path, out, log = own_study(runs=1, pause=0.15), tmp_path / "out", tmp_path / "log"
+    with subprocess.Popen([command, "study", path, "--out", out, "--quiet"]) as process:
+        wait_until(lambda: log.exists() and ":7" in log.read_text())
+        process.send_signal(how)
+    assert process.returncode == 128 + how
+    saved = {load(run).record["algorithm"]: len(load(run).history) for run in out.glob("runs/*/*")}
+    assert saved["hybrid"] == 4 and 7 <= saved["hyperneat"] < 10
+    scored(tmp_path)
+    resumed = Study.from_file(path).run(out, report=False)
+    assert scored(tmp_path) == 10 - saved["hyperneat"] + 6
+    assert numbers(resumed).equals(
+        numbers(Study.from_file(path).run(tmp_path / "whole", report=False))
+    )
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_more_generations_cost_only_themselves(remote, own_study, tmp_path, monkeypatch):
+    monkeypatch.setattr(dispatch, "CHECKPOINT_SECONDS", 0.0)  # a remote job comes back at once
+
+    def compute(generations, out="out"):
+        path = own_study()
+        path.write_text(path.read_text().replace("= 10", f"= {generations}"))
+        with ThreadPoolExecutor(1) as threads:
+            executor = threads if remote else None
+            return Study.from_file(path).run(tmp_path / out, executor=executor, report=False)
+
+    short = numbers(compute(10))
+    assert scored(tmp_path) == 2 * (9 + 6)
+    longer = numbers(compute(13))
+    assert scored(tmp_path) == 2 * 2 * 3
+    assert numbers(compute(10)).equals(short) and scored(tmp_path) == 0
+    assert longer.equals(numbers(compute(13, "fresh")))
+
+
+@pytest.mark.parametrize("name", ["history.csv", "champion.npz", "run.json"])
+def test_a_damaged_run_is_missing_until_it_is_computed_again(name, tmp_path):
+    study = Study(**KEYS)
+    whole = study.run(tmp_path, report=False)
+    for row in (0, 4):
+        path = tmp_path / whole.results["folder"][row] / name
+        data = path.read_bytes()
+        path.write_bytes(data[: data.index(b"\n", len(data) // 2) + 1] if row else data[:-9])
+    damaged = load(tmp_path)
+    assert damaged.failures.index.tolist() == [0, 4] and damaged.curves(0).shape == (2, 10)
+    again = study.run(tmp_path, report=False)
+    assert numbers(again).equals(numbers(whole)) and np.array_equal(
+        again.curves(1), whole.curves(1)
+    )
+
+
+def test_a_part_of_a_study_leaves_the_whole_alone_and_no_figure_goes_stale(tmp_path):
+    keys = KEYS | {"algorithms": ["ft-neat"], "runs": 2, "vary": {"size": [1, 2]}}
+    Study(**keys, compare_at=[3]).run(tmp_path)
+    tables = (tmp_path / "results.csv").read_bytes()
+    (tmp_path / "figures" / "mine.png").touch()
+    part = Study(**keys).changed(vary={"size": [2]}).run(tmp_path, report=False)
+    assert (tmp_path / "results.csv").read_bytes() == tables and len(load(tmp_path).results) == 4
+    assert part.results["metric"].tolist() == load(tmp_path).results["metric"][2:].tolist()
+    assert len(load(part.folder).load_run(1).history) == 10
+    assert (tmp_path / "figures" / "metric-1-generation-3.png").exists()
+    Study(**keys).run(tmp_path)
+    assert not (tmp_path / "figures" / "metric-1-generation-3.png").exists()
+    assert (tmp_path / "figures" / "mine.png").exists()
+
+
+def test_reading_a_study_only_reads(own_study, tmp_path):
+    out = tmp_path / "out"
+    Study.from_file(own_study(), problem="own.py:Analysed").run(out, report=False)
+    next(out.glob("runs/*/*/findings.json")).write_text(
+        '{"packages": [], "findings": {"inverse": 7}}'
+    )
+    scored(tmp_path)
+    before = {path: path.stat().st_mtime_ns for path in out.rglob("*")}
+    found = load(out)
+    assert 7 in found.results["inverse"].tolist() and len(found.comparisons) == 1
+    assert before == {path: path.stat().st_mtime_ns for path in out.rglob("*")}
+    assert not (tmp_path / "log").exists()
+
+
+class Clashing(Problem):
+    substrate = Substrate.grids(2, 2)
+    p: float = 0.0
+    seconds: int = 0
+    mean: int = 0
+
+    def evaluate(self, network, rng):
+        return float(network.weights.sum() + 100 * self.p)
+
+    def observe(self, network):
+        return {"seed": 7}
+
+    def analyse(self, network):
+        return {"error": 0.5, "seconds": -1, "gzip_saving": 9}
+
+
+def test_a_name_that_a_table_has_too_keeps_its_values(tmp_path):
+    vary = {"p": [0.25, 0.75], "seconds": [3], "mean": [4]}
+    study = Study(problem=Clashing, algorithms="ft-neat", runs=5, generations=2, vary=vary)
+    result = study.run(tmp_path)
+    row = result.results.iloc[-1]
+    assert row[["setting.p", "setting.seconds", "setting.mean"]].tolist() == [0.75, 3, 4]
+    assert row[["observe.seed", "analyse.error", "analyse.seconds", "gzip_saving"]].tolist() == [
+        7,
+        0.5,
+        -1,
+        9,
+    ]
+    assert row["seed"] == 4 and row["error"] == "" and 0 < row["seconds"] != 3
+    assert result.summary["setting.mean"].tolist() == [4, 4] and result.summary["mean"][1] > 75
+    assert result.comparisons[["a", "b", "p"]].iloc[0].tolist() == [
+        0.75,
+        0.25,
+        pytest.approx(2 / 252),
+    ]
+    assert "setting.p = 0.75 has the best median" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "generations = 1000\nswitch = 500",
+        "generations = 1e3\nswitch = 5e2",
+        'generations = "1000"\nswitch = "500"',
+        "switch = 500",
+        "generations = 1000\n[treatments.a]\nswitch = 500",
+        "switch = 2500\n[settings]\ngenerations = 5000",
+    ],
+)
+def test_fewer_generations_scale_the_switch_however_the_file_gives_them(text, tmp_path):
+    path = tmp_path / "study.toml"
+    path.write_text(f'problem = "target-weights"\nalgorithms = ["hybrid"]\n{text}')
+    for generations in (40, 800):
+        (cell,) = Study.from_file(path, generations=generations).cells
+        assert (cell.plan.settings.generations, cell.plan.stages[1].fixed_start) == (
+            generations,
+            generations // 2,
+        )
+
+
+def test_an_evaluation_that_hangs_fails_only_its_run(tmp_path):
+    class Hanging(Problem):
+        substrate = Substrate.grids(2, 2)
+
+        def evaluate(self, network, rng):
+            while self.seed == 1 and self.generation == 2:
+                pass
+            return float(network.weights.sum())
+
+    keys = {"runs": 2, "population": 4, "generations": 4, "settings": {"evaluation_seconds": 2}}
+    result = Study(problem=Hanging, algorithms="ft-neat", **keys).run(tmp_path, report=False)
+    assert result.results["status"].tolist() == ["finished", "failed"]
+    assert "evaluation_seconds = 2" in result.failures["error"].item()
+    assert len(result.load_run(1).history) == 2
 
 
 def test_a_dry_run_counts_and_times_and_writes_nothing(own_study, cli, tmp_path):
@@ -293,6 +482,11 @@ def test_tables_at_any_generation_and_evaluations_to_a_target(tmp_path):
         ("[vary]\nsize = [2]\n[treatments.a]\nsize = 3", "both varied and set"),
         ("generations = 50\nswitch = 100", "would never come"),
         ("compare_at = [5000]", "compare_at"),
+        pytest.param("runs = " + "[" * 5000 + "]" * 5000, "more than 20 deep", id="deep list"),
+        pytest.param("[settings]\n" + "a." * 900 + "a = 1", "more than 20 deep", id="deep key"),
+        pytest.param("population = " + "9" * 400, "beyond 64 bits", id="long number"),
+        pytest.param("population = " + "9" * 5000, "beyond 64 bits", id="longer number"),
+        pytest.param("[settings]\n" + "a" * 10**6 + " = 1", r"^.{,1500}$", id="long key"),
         ("runs = 1000000\n[vary]\nsize = [1, 2]", "the limits are"),
     ],
 )
@@ -310,7 +504,8 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     (tmp_path / "plain.toml").write_text(text, "utf-8")
     (tmp_path / "windows.toml").write_text(text, "utf-8-sig", newline="\r\n")
     plain, windows = (Study.from_file(tmp_path / f"{name}.toml") for name in ("plain", "windows"))
-    assert (windows.name, windows.cells[0].key) == ("Größe", plain.cells[0].key)
+    assert windows.name == "Größe"
+    assert windows.cells[0].plan.description == plain.cells[0].plan.description
     (tmp_path / "wide.toml").write_text(text, "utf-16")
     with pytest.raises(SettingError, match="Save it as UTF-8"):
         Study.from_file(tmp_path / "wide.toml")

@@ -9,7 +9,8 @@ from hybridneat.encodings.cppn.layout import Records, arrays, function_name
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.wiring import LINK, NODE, Wiring
-from hybridneat.plugins.networks.network import Networks, Topology
+from hybridneat.plugins.networks.network import Networks
+from hybridneat.plugins.networks.topology import Topology
 
 _NO_LINK, _UNPLACED, _MOST_FUNCTIONS = -1, -1, 256
 
