@@ -112,7 +112,7 @@ def test_the_wheel_holds_every_file_and_runs_a_third_partys_hybrid(wheels, root,
     probe = (
         python,
         "-c",
-        "from hybridneat.plugins import *; print(*Substrate([[0], [0]]).network([1]).activate([1]))",
+        "from hybridneat.plugins import *;print(*Substrate([[0], [0]]).network([1]).activate([1]))",
     )
     helpers = packages / "hybridneat" / "plugins" / "kernels" / "elementary.py"
     original, before = helpers.read_text(), float(check_call(*probe, **options).stdout)

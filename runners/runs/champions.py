@@ -1,7 +1,7 @@
 """Choosing a run's champion, and judging whether it has reached the target.
 
 Where scores repeat, the highest wins. Where they are noisy, the highest is mostly the luckiest, so
-each generation's best must beat the champion on draws that they share. Those draws, the ones that
+a generation's best must beat the champion on draws that they share. Those draws, the ones that
 selection saw and the ones behind the metric are three separate streams.
 """
 
@@ -78,6 +78,9 @@ class Referee:
         """
         return True, ()
 
+    def may_race(self, best: Champion) -> bool:
+        return True
+
     def confirm(self, champion: Champion, generation: int, noisy: bool) -> float:
         """Return the champion's metric, on enough fresh draws to judge the target by."""
         return champion.metric
@@ -89,9 +92,12 @@ class Referee:
         champion = holder or best
         if holder and not standing.noisy:
             champion = best if best.score > holder.score else holder
-        elif holder and _key(best.network) not in (standing.leader, _key(holder.network)):
-            wins, trials = self.race(best, holder, standing)
-            champion, standing = (best if wins else holder), standing._replace(trials=trials)
+        elif holder and self.may_race(best) and (key := _key(best.network)) != standing.raced:
+            wins, trials = False, standing.trials
+            if key != _key(holder.network):
+                wins, trials = self.race(best, holder, standing)
+            champion = best if wins else holder
+            standing = standing._replace(trials=trials, raced=key)
         return champion, standing
 
     def judge_target(
@@ -160,6 +166,11 @@ class ProblemReferee(Referee):
             if lead < _BEHIND or (lead > _FAR_AHEAD and size > _ROUNDS[0]):
                 break
         return lead >= 0, tuple((ours if lead >= 0 else theirs).tolist())
+
+    def may_race(self, best: Champion) -> bool:
+        """Races grow rarer as progress slows. A run of a round length ends with one."""
+        every = 1 if best.generation < 30 else 2 if best.generation < 100 else 5
+        return (best.generation + 1) % every == 0 or self.reaches(best.metric)
 
     def _fill(self, scores: Numbers, network: Network, draws: Any, generation: int) -> None:
         if len(missing := draws[np.isnan(scores[draws])]):

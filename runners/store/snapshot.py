@@ -57,6 +57,7 @@ class Standing(NamedTuple):
 
     noisy: bool = False  # whether scores have been seen to vary
     trials: tuple[float, ...] = ()  # the champion's scores on the choosing draws; NaN if untried
+    raced: str = ""  # the key of the last challenger
     leader: str = ""  # the key of the last generation's best network
     leader_score: float = 0.0
     confirmed: float | None = None  # the champion's metric, once it has reached the target
