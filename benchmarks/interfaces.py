@@ -1,12 +1,15 @@
 """Speed in users' own pipelines, of the command's start, on two cores and in large studies.
 
-python benchmarks/interfaces.py [scripts] [command] [cores] [tiny]
+python benchmarks/interfaces.py [scripts] [swap] [command] [cores] [tiny]
 """
 
 import resource
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
+import neat
 import numpy as np
 import pipelines
 import stock
@@ -47,12 +50,37 @@ def scripts():
         "ft-neat": {
             "`eaSimple`, stock operators": deap_ms(20, pipelines.STOCK_OPERATORS),
             "`eaSimple`, our operators": deap_ms(50, pipelines.OUR_OPERATORS),
+            "`ea_ft_neat`": script_ms(pipelines.ft_neat_script(problem, 500), 100),
+            "with statistics and a hall of fame": script_ms(
+                pipelines.ft_neat_script(problem, 500, watched=True), 100
+            ),
         },
     }
     row = table("Bit Mirroring", "ms a generation", "ratio to the yardstick")
     for algorithm, times in cases.items():
         for label, ms in times.items():
             row(label, ms, yardstick(f"bit-mirroring/{algorithm}") / ms)
+
+
+def swap():
+    """Alternate the cases, since they differ by little, and take each one's fastest time."""
+    cases = {
+        "DefaultGenome": pipelines.xor_script(neat.DefaultGenome, pipelines.STOCK_CLASSES),
+        "CPPNGenome": pipelines.xor_script(cppn.CPPNGenome, pipelines.STOCK_CLASSES),
+        "with our reproduction": pipelines.xor_script(cppn.CPPNGenome, pipelines.OUR_CLASSES),
+    }
+    row = table("XOR, ms a generation", *cases)
+    for generations in (10, 100):
+        rounds = [[script_ms(evolve, generations) for evolve in cases.values()] for _ in range(5)]
+        row(f"{generations} generations", *map(float, np.min(rounds, axis=0)))
+
+    own = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "own_hybrid.py"))["hybrid"]
+    problem = BitMirroring(column_regularity=0.6)
+    own(problem, 4, 2, 0), run(problem, generations=4, switch=2)
+    script = cpu_ms(lambda seed: own(problem, 400, 200, seed), 5)
+    ours = cpu_ms(lambda seed: run(problem, "hybrid", generations=400, switch=200, seed=seed), 5)
+    row = table("HybrID on Bit Mirroring", "own_hybrid.py, s", "`run`, s", "ratio")
+    row("400 generations", script / 1e3, ours / 1e3, script / ours)
 
 
 def command_seconds(arguments):
@@ -111,6 +139,6 @@ def tiny():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scripts, command, cores, tiny)}
+    parts = {part.__name__: part for part in (scripts, swap, command, cores, tiny)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -8,15 +8,17 @@ from typing import Any, TypeVar
 
 import neat
 
-from hybridneat.encodings.cppn.config import neat_name
+from hybridneat.encodings.cppn.activations import neat_name
+from hybridneat.encodings.cppn.config import GenomeConfig
 from hybridneat.encodings.cppn.encoding import CPPNEncoding
 from hybridneat.encodings.cppn.genome import as_genomes
 from hybridneat.encodings.cppn.neat import NEATEncoding
+from hybridneat.encodings.cppn.objects import to_objects
 from hybridneat.encodings.cppn.pipeline import express_all
 from hybridneat.encodings.direct.encoding import DirectEncoding
 from hybridneat.encodings.direct.individual import Individual
 from hybridneat.encodings.two_part import TwoPartEncoding
-from hybridneat.plugins.encoding import Encoding, Genomes
+from hybridneat.plugins.encoding import Encoding, Genomes, count
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.registry import register
@@ -89,22 +91,21 @@ def to_neat_genomes(
         raise SettingError("The config needs num_inputs = {} and num_outputs = {}.".format(*needed))
     for name in (substrate.activation, substrate.output_activation):
         settings.add_activation(neat_name(name), register.function.get(name))
-    genomes = as_genomes(genes, first_key=1)
-    if not issubclass(config.genome_type, neat.DefaultGenome):
-        return genomes
+    if isinstance(settings, GenomeConfig):
+        return as_genomes(genes, 1, settings, config.genome_type)
     settings.node_indexer = None  # it restarts above the keys of the first genome that grows
-    return {key: _default_genome(genome, config) for key, genome in genomes.items()}
+    return {row + 1: _stock_genome(genes, row, config) for row in range(count(genes))}
 
 
-def _default_genome(genome: Any, config: neat.Config) -> Any:
-    settings, stock = config.genome_config, config.genome_type(genome.key)
-    for key, node in genome.nodes.items():
-        stock.nodes[key] = settings.node_gene_type(key)
-        vars(stock.nodes[key]).update(node._asdict(), time_constant=1.0)
-    for key, link in genome.connections.items():
-        stock.connections[key] = settings.connection_gene_type(key, link.innovation)
-        vars(stock.connections[key]).update(link._asdict())
-    return stock
+def _stock_genome(genes: Genomes, row: int, config: neat.Config) -> Any:
+    settings, genome = config.genome_config, config.genome_type(row + 1)
+    nodes, links = to_objects(genes, row)
+    for key, node in nodes.items():
+        genome.nodes[key] = genome.create_node(settings, key)  # with any attributes of its own
+        vars(genome.nodes[key]).update(vars(node))
+    for (source, target), link in links.items():
+        genome.add_connection(settings, source, target, link.weight, link.enabled, link.innovation)
+    return genome
 
 
 def to_neat_population(

@@ -40,7 +40,7 @@ class TwoPartEncoding(CPPNEncoding, DirectGenes):
     def _distances(
         self, genomes: Genomes, rows: Rows, others: Genomes, other: int, enough: float
     ) -> NDArray[Any]:
-        total = self.config.distances(genomes, rows, others, other, enough)
+        total = self.operators.distances(genomes, rows, others, other, enough)
         close = np.flatnonzero(total < enough)
         genes, exemplar = genomes["genes"], others["genes"][other]
         total[close] += self.gene_distances(genes, rows[close], exemplar, enough - total[close])

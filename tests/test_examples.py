@@ -19,6 +19,7 @@ EXPECTED = {
     ),
     "from_default_genome": lambda cppns, direct: direct < cppns / 2,
     "from_neat_python": lambda stock, ours: min(stock, ours) > -0.2,
+    "own_hybrid": lambda right: right > 0.7,
     "own_problem": lambda mirror, larger, xor: mirror > 0.6 and xor > -2,
     "own_schedule": lambda cppn, offset, cma: cppn > offset > cma,
 }

@@ -1,13 +1,16 @@
-"""The object that neat-python calls `config.genome_config`."""
+"""Varying graph genomes in arrays, and the `genome_config` of the papers' settings."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from neat.activations import ActivationFunctionSet
 from neat.aggregations import AggregationFunctionSet
+from neat.genome import DefaultGenomeConfig
 from numpy.typing import NDArray
 
+from hybridneat.encodings.cppn import ini
+from hybridneat.encodings.cppn.activations import code_of, offer
 from hybridneat.encodings.cppn.kernels import variation
 from hybridneat.encodings.cppn.layout import (
     Compatibility,
@@ -16,125 +19,35 @@ from hybridneat.encodings.cppn.layout import (
     assemble,
     blank_links,
     blank_nodes,
-    function_code,
 )
 from hybridneat.plugins.encoding import Genomes, Matings, Rows
-from hybridneat.plugins.errors import unknown
-from hybridneat.plugins.registry import register
-
-_STOCK = ActivationFunctionSet().functions
-_OF_A_CONFIG = "@"  # marks a function that came through a config's add_activation
+from hybridneat.plugins.errors import SettingError, unknown
 
 
-def neat_name(name: str) -> str:
-    """Return what a neat-python config calls a registered function."""
-    if _OF_A_CONFIG in name:
-        return name.partition(_OF_A_CONFIG)[0]
-    function = register.function.get(name)
-    for stock_name, stock_function in _STOCK.items():
-        if function is stock_function:
-            return stock_name
-    return function.__name__ if name in _STOCK else name
-
-
-def registered_name(activation: str, definitions: ActivationFunctionSet) -> str:
-    """Return the registered name of a config's activation, registering a user's own."""
+def activation_code(activation: str, definitions: ActivationFunctionSet) -> int:
     if not definitions.is_valid(activation):
         raise unknown("activation", activation, definitions.functions)
-    function = definitions.get(activation)
-    for name, known in register.function.working().items():
-        if known is function and neat_name(name) == activation:
-            return name
-    name = f"{activation}{_OF_A_CONFIG}{function.__module__}"
-    register.function(name)(function)
-    return name
+    return code_of(activation, definitions.get(activation))
 
 
-class Start(NamedTuple):
-    """The shape of new genomes."""
+class Operators(NamedTuple):
+    """Varies and compares a whole population's arrays, or a single genome's."""
 
-    inputs: int
-    outputs: int
-    function: str | None  # of the first nodes, as the config names it; None for a random one
-    hidden: int = 0
-    through_hidden: bool = True  # links from the inputs to hidden nodes and on to the outputs
-    direct: bool = True  # links from the inputs to the outputs
-    fraction: float = 1.0  # of those links, drawn for each genome
-    one_input: bool = False  # only links from one random input, as in FS-NEAT
+    rules: Rules
+    functions: NDArray[np.int64]  # the codes that a new node draws from
+    compatibility: Compatibility
 
-
-class GenomeConfig:
-    """Creates, varies and compares graph genomes: a population's at once, or a single one."""
-
-    def __init__(
-        self,
-        start: Start,
-        rules: Rules,
-        compatibility: Compatibility,
-        activation_options: Sequence[str],
-        *,
-        hidden_activation: str | None = None,
-        section: Mapping[str, str] | None = None,
-    ) -> None:
-        self.start, self._rules, self.compatibility = start, rules, compatibility
-        self.activation_options, self.hidden_activation = activation_options, hidden_activation
-        self.section = dict(section or {})
-        self.num_inputs, self.num_outputs = start.inputs, start.outputs
-        self.input_keys = [-1 - index for index in range(start.inputs)]
-        self.output_keys = list(range(start.outputs))
-        self.feed_forward = True
-        self.aggregation_function_defs = self.aggregation_defs = AggregationFunctionSet()
-        self.activation_defs = ActivationFunctionSet()
-        for name, function in register.function.working().items():
-            self.activation_defs.functions.setdefault(neat_name(name), function)
-        self._resolved: tuple[Rules, NDArray[np.int64]] | None = None
-
-    def add_activation(self, name: str, function: Callable[[float], float]) -> None:
-        self.activation_defs.add(name, function)
-        self._resolved = None
-
-    def _code(self, activation: str) -> int:
-        return function_code(registered_name(activation, self.activation_defs))
-
-    def _rules_and_functions(self) -> tuple[Rules, NDArray[np.int64]]:
-        # Not before first use: neat-python's users add activations after the config is read.
-        if self._resolved is None:
-            rules = self._rules
-            if self.hidden_activation is not None:
-                rules = rules._replace(hidden_function=self._code(self.hidden_activation))
-            self._resolved = rules, np.array([*map(self._code, self.activation_options)], np.int64)
-        return self._resolved
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _resolved=None)
-        if state["_resolved"] is not None:
-            self._rules_and_functions()  # a fresh process must learn the user's own activations
-
-    def create(self, size: int, rng: np.random.Generator) -> Genomes:
-        start, (rules, functions) = self.start, self._rules_and_functions()
-        inputs, outputs = range(start.inputs), range(start.inputs, start.inputs + start.outputs)
-        hidden = range(outputs.stop, outputs.stop + start.hidden * start.through_hidden)
-        ends = [(a, b) for a in inputs for b in (*hidden, *(outputs if start.direct else ()))]
-        ends += [] if start.one_input else [(a, b) for a in hidden for b in outputs]
-        nodes = blank_nodes(size, start.inputs, start.outputs + start.hidden)
-        made = nodes["function"][:, start.inputs :]
-        made[:] = (
-            self._code(start.function) if start.function else rng.choice(functions, made.shape)
-        )
-        links = blank_links(size, *np.transpose(ends))
-        variation.draw_attributes(nodes, links, start.inputs, rules, int(rng.integers(2**63)))
-        genomes = assemble(nodes, links, start.inputs, start.outputs)
-        if start.one_input or start.fraction < 1:
-            self._thin_out(genomes, rng)
-        return genomes
-
-    def _thin_out(self, genomes: Genomes, rng: np.random.Generator) -> None:
-        for row, links in enumerate(genomes["links"]):
-            if self.start.one_input:
-                kept = links[links["source"] == rng.integers(self.start.inputs)]
-            else:
-                kept = links[rng.permutation(len(links)) < round(self.start.fraction * len(links))]
-            links[: len(kept)], genomes["sizes"]["links"][row] = kept, len(kept)
+    @classmethod
+    def of(cls, config: Any) -> "Operators":
+        """Return those of a GenomeConfig, or of a DefaultGenomeConfig that the kernels cover."""
+        definitions = config.activation_defs
+        codes = [activation_code(name, definitions) for name in config.activation_options if name]
+        if isinstance(config, GenomeConfig):
+            return cls(config.rules, np.array(codes, np.int64), config.compatibility)
+        rules = ini.rules_of(config)
+        if hidden := ini.hidden_activation_of(config):
+            rules = rules._replace(hidden_function=activation_code(hidden, definitions))
+        return cls(rules, np.array(codes, np.int64), ini.compatibility_of(config))
 
     def vary(
         self, genomes: Genomes, matings: Matings, seed: int, fathers: Genomes | None = None
@@ -144,13 +57,12 @@ class GenomeConfig:
         With `fathers` from other arrays, it is only the crossover before a separate mutation, so
         the links do not age.
         """
-        rules, functions = self._rules_and_functions()
         nodes, links, sizes = variation.breed(
             *arrays(genomes),
             *matings,
             *arrays(fathers or genomes),
-            rules,
-            functions,
+            self.rules,
+            self.functions,
             seed,
             int(not fathers),
         )
@@ -168,3 +80,90 @@ class GenomeConfig:
         self, genomes: Genomes, rows: Rows, others: Genomes, other: int, threshold: float
     ) -> NDArray[np.bool_]:
         return self.distances(genomes, rows, others, other, threshold) < threshold
+
+
+class Start(tuple[Any, ...]):
+    """In version 0.1's checkpoints: the inputs, the outputs, their function, and more."""
+
+    def __new__(cls, *fields: Any) -> "Start":
+        return super().__new__(cls, fields)
+
+
+class GenomeConfig:
+    """What neat-python calls `config.genome_config`, where the section has the papers' settings.
+
+    Genomes start with their inputs linked to their outputs. Nothing that it holds can be assigned.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        output_activation: str,
+        activation_options: list[str],
+        rules: Rules,
+        compatibility: Compatibility,
+        section: Mapping[str, Any] | None = None,
+    ) -> None:
+        definitions, aggregations = ActivationFunctionSet(), AggregationFunctionSet()
+        offer(definitions, [output_activation, *activation_options])
+        vars(self).update(
+            num_inputs=inputs,
+            num_outputs=outputs,
+            input_keys=[-1 - index for index in range(inputs)],
+            output_keys=list(range(outputs)),
+            feed_forward=True,
+            output_activation=output_activation,
+            activation_options=activation_options,
+            activation_defs=definitions,
+            aggregation_defs=aggregations,
+            aggregation_function_defs=aggregations,
+            rules=rules,
+            compatibility=compatibility,
+            section=dict(section or {}),
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        if name in vars(self).get("section", ()):
+            return self.section[name]
+        raise AttributeError(
+            f"{name!r} needs a [CPPNGenome] section with DefaultGenome's keys, and this one has "
+            "hybridneat's settings."
+        )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        ours = name in vars(self) or name in self.section or ini.is_default_key(name)
+        if ours and name != "innovation_tracker":  # which DefaultReproduction sets, in vain
+            raise SettingError(
+                f"genome_config.{name} cannot be assigned where [CPPNGenome] has hybridneat's "
+                "settings. Change the section, or give it DefaultGenome's keys, which can be."
+            )
+        vars(self)[name] = value
+
+    def add_activation(self, name: str, function: Callable[[float], float]) -> None:
+        self.activation_defs.add(name, function)
+
+    def save(self, file: Any) -> None:
+        file.writelines(f"{key} = {value}\n" for key, value in self.section.items())
+
+    def create(self, size: int, rng: np.random.Generator) -> Genomes:
+        inputs, outputs = self.num_inputs, self.num_outputs
+        nodes = blank_nodes(size, inputs, outputs)
+        nodes["function"][:, inputs:] = activation_code(
+            self.output_activation, self.activation_defs
+        )
+        sources, targets = np.divmod(np.arange(inputs * outputs), outputs)
+        links = blank_links(size, sources, inputs + targets)
+        variation.draw_attributes(nodes, links, inputs, self.rules, int(rng.integers(2**63)))
+        return assemble(nodes, links, inputs, outputs)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "start" in state:  # from version 0.1, which used this class for every section
+            state["rules"], state["output_activation"] = state.pop("_rules"), state.pop("start")[2]
+            for name in filter(state["activation_defs"].is_valid, state["activation_options"]):
+                activation_code(name, state["activation_defs"])  # its genomes hold these codes
+            if ini.is_default_section(state["section"]):
+                kept = {name: state.get(name) for name in ("activation_defs", "innovation_tracker")}
+                state = vars(ini.stock_config(state["section"], "CPPNGenome")) | kept
+                object.__setattr__(self, "__class__", DefaultGenomeConfig)
+        vars(self).update(state)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator
 
-from hybridneat.encodings.cppn.config import GenomeConfig, Start, neat_name
+from hybridneat.encodings.cppn.activations import neat_name
+from hybridneat.encodings.cppn.config import GenomeConfig, Operators
 from hybridneat.encodings.cppn.layout import Attribute, Compatibility, Rules, function_name
 from hybridneat.encodings.weighted import WeightedEncoding
 from hybridneat.plugins.encoding import Genomes, Matings, Rows
@@ -46,19 +47,23 @@ class GraphGenes(WeightedEncoding):
         """Its `genome_config`, for neat-python."""
         return self._configure()
 
+    @cached_property
+    def operators(self) -> Operators:
+        return Operators.of(self.config)
+
     def create(self, size: int, rng: np.random.Generator) -> Genomes:
         return self.config.create(size, rng)
 
     def vary(self, genomes: Genomes, matings: Matings, rng: np.random.Generator) -> Genomes:
-        return self.config.vary(genomes, matings, int(rng.integers(2**63)))
+        return self.operators.vary(genomes, matings, int(rng.integers(2**63)))
 
     def distances(self, genomes: Genomes, rows: Rows, others: Genomes, other: int) -> NDArray[Any]:
-        return self.config.distances(genomes, rows, others, other)
+        return self.operators.distances(genomes, rows, others, other)
 
     def near(
         self, genomes: Genomes, rows: Rows, others: Genomes, other: int, threshold: float
     ) -> NDArray[np.bool_]:
-        return self.config.near(genomes, rows, others, other, threshold)
+        return self.operators.near(genomes, rows, others, other, threshold)
 
     def _labels(self) -> tuple[Sequence[str], Sequence[str]]:
         """Name the inputs and the outputs."""
@@ -99,9 +104,18 @@ class CPPNGenes(GraphGenes):
 
 
 def graph_config(
-    settings: Mapping[str, Any], start: Start, functions: Sequence[str], rate: float, young_age: int
+    settings: Mapping[str, Any],
+    shape: tuple[int, int],
+    functions: Sequence[str],
+    rate: float,
+    young_age: int,
+    section: Mapping[str, Any] | None = None,
 ) -> GenomeConfig:
-    """Return the config that GraphGenes' settings describe."""
+    """Return the config that GraphGenes' settings describe.
+
+    `shape` is (inputs, outputs). The first of the `functions` is the outputs', and new nodes draw
+    from the others.
+    """
     limit = settings["weight_limit"]
     weight = Attribute(0.0, limit, False, -limit, limit, rate, settings["mutation_size"])
     rules = Rules(
@@ -112,18 +126,18 @@ def graph_config(
         settings["add_link_probability"],
     )
     compatibility = Compatibility(settings["unmatched_coefficient"], settings["weight_coefficient"])
-    return GenomeConfig(start, rules, compatibility, [*map(neat_name, functions)])
+    output, *options = map(neat_name, functions)
+    return GenomeConfig(*shape, output, options, rules, compatibility, section)
 
 
 def cppn_config(settings: Mapping[str, Any], inputs: int, outputs: int) -> GenomeConfig:
     """Return the config that CPPNGenes' settings describe."""
-    start = Start(inputs, outputs, neat_name(settings["cppn_output_function"]))
+    section = {"num_inputs": inputs, "num_outputs": outputs}
+    section |= {name: settings[name] for name in CPPNGenes.declared()}
+    section |= {"cppn_functions": " ".join(settings["cppn_functions"])}  # type: ignore[dict-item]
+    functions = settings["cppn_output_function"], *settings["cppn_functions"]
     rate, young_age = settings["cppn_mutation_rate"], settings["young_link_age"]
-    config = graph_config(settings, start, settings["cppn_functions"], rate, young_age)
-    own = {name: settings[name] for name in CPPNGenes.declared()}
-    own |= {"cppn_functions": " ".join(own["cppn_functions"])}
-    config.section = {"num_inputs": str(inputs), "num_outputs": str(outputs), **own}
-    return config
+    return graph_config(settings, (inputs, outputs), functions, rate, young_age, section)
 
 
 class _Section(CPPNGenes):
@@ -133,9 +147,7 @@ class _Section(CPPNGenes):
     num_outputs: int = setting(1, ge=1)
 
 
-def paper_config(section: Mapping[str, str]) -> GenomeConfig | None:
-    """Read an INI section of hybridneat's settings. Returns None for a DefaultGenome section."""
-    if {"feed_forward", "num_hidden", "weight_mutate_rate"} & section.keys():
-        return None
+def paper_config(section: Mapping[str, str]) -> GenomeConfig:
+    """Read an INI section of hybridneat's settings."""
     settings = checked(_Section.declared(), section)
     return cppn_config(settings, settings["num_inputs"], settings["num_outputs"])

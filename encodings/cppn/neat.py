@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hybridneat.encodings.cppn.config import GenomeConfig, Start, neat_name
+from hybridneat.encodings.cppn.config import GenomeConfig
 from hybridneat.encodings.cppn.graph import GraphGenes, graph_config
 from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
 from hybridneat.encodings.cppn.layout import OLD, assemble, blank_links, blank_nodes, function_code
@@ -33,8 +33,9 @@ class NEATEncoding(GraphGenes, DirectRate):
 
     def _configure(self) -> GenomeConfig:
         substrate = self.substrate
-        start = Start(self._inputs, substrate.outputs, neat_name(substrate.output_activation))
-        return graph_config(vars(self), start, [substrate.activation], self.gene_rate, young_age=0)
+        shape = self._inputs, substrate.outputs
+        functions = substrate.output_activation, substrate.activation
+        return graph_config(vars(self), shape, functions, self.gene_rate, young_age=0)
 
     def adopt(self, population: Any) -> Genomes:
         """Take a neat-python population of CPPNGenome or DefaultGenome."""

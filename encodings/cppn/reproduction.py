@@ -1,22 +1,52 @@
-"""Our breeding in neat-python's slots. Both classes work on the whole population's arrays."""
+"""Our breeding in neat-python's slots.
 
+The kernels vary and compare a whole population's arrays where they cover its config and its genome
+class. For anything else, the genomes' own methods do.
+"""
+
+import copy
 import random
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import IO, Any
 
 import neat
 import numpy as np
+from numpy.typing import NDArray
 
 from hybridneat.encodings.breeding import Breeding
-from hybridneat.encodings.cppn.genome import CPPNGenome, as_genomes, gather
+from hybridneat.encodings.cppn import ini
+from hybridneat.encodings.cppn.config import GenomeConfig, Operators
+from hybridneat.encodings.cppn.genome import Brood, CPPNGenome, as_genomes, gather
 from hybridneat.encodings.species import Species
-from hybridneat.plugins.encoding import Genomes
+from hybridneat.plugins.encoding import Genomes, Matings, Rows
 from hybridneat.plugins.errors import EvaluationError, SettingError
 from hybridneat.plugins.search import Fitness
 from hybridneat.plugins.settings import checked
 
 _OF_SPECIES = ("species_threshold", "species_target", "threshold_step")
+_MAY_OVERRIDE = {"parse_config", "write_config", "size", "__str__", "__doc__", "__module__"}
+
+
+def _kernels_cover(kind: type, config: Any) -> bool:
+    if not issubclass(kind, CPPNGenome):
+        return False
+    inherited = {*vars(neat.DefaultGenome), *vars(CPPNGenome)} - _MAY_OVERRIDE
+    added = (base for base in kind.__mro__ if base not in CPPNGenome.__mro__)
+    plain = all(inherited.isdisjoint(vars(base)) for base in added)
+    return plain and (isinstance(config, GenomeConfig) or ini.is_covered(config))
+
+
+def _boxed(genomes: list[Any]) -> Genomes:
+    """Return genome objects in the form that Species takes."""
+    box = np.empty(len(genomes), object)
+    box[:] = genomes
+    return {"genome": box}
+
+
+def _unboxed(exemplar: Genomes, kind: type[CPPNGenome] = CPPNGenome) -> Any:
+    return exemplar["genome"][0] if "genome" in exemplar else kind.in_arrays(0, Brood(exemplar))
 
 
 class _SpeciesView(neat.species.Species):
@@ -37,7 +67,7 @@ class _SpeciesView(neat.species.Species):
 
     @cached_property
     def representative(self) -> CPPNGenome:
-        return CPPNGenome(0, self._source[-1])
+        return _unboxed(self._source[-1])
 
 
 class _Section:
@@ -68,22 +98,61 @@ class CPPNSpeciesSet(_Section):
         self.reporters = reporters
         self.table = Species(Breeding(**config))
         self.population: dict[int, CPPNGenome] = {}
-        self.genes: Genomes = {}
         self.species: dict[int, _SpeciesView] = {}
+
+    def follow(self, config: Any) -> None:
+        """Take the config's settings as they are now: they may have been changed or replaced."""
+        breeding = self.table.breeding
+        wanted = {**config.species_set_config, **config.reproduction_config}
+        if any(vars(breeding).get(name) != value for name, value in wanted.items()):
+            self.table.breeding = Breeding(**breeding.settings | wanted)
+            if self.table.breeding.species_threshold != breeding.species_threshold:
+                self.table.threshold = self.table.breeding.species_threshold
+
+    def genes(self, config: Any, population: dict[int, Any]) -> tuple[Genomes, Operators | None]:
+        """Return the population as `table` takes it, and the kernels' operators if they serve."""
+        members, table = list(population.values()), self.table
+        boxed = table.exemplars and "genome" in table.exemplars[0]  # there is no way back
+        if not boxed and _kernels_cover(config.genome_type, config.genome_config):
+            with suppress(SettingError):  # an edited genome that arrays cannot hold
+                genes = gather(members, config.genome_config, to_breed=True)
+                return genes, Operators.of(config.genome_config)
+        table.exemplars = [_boxed([_unboxed(one, config.genome_type)]) for one in table.exemplars]
+        return _boxed(members), None
 
     def speciate(self, config: Any, population: dict[int, CPPNGenome], generation: int) -> None:
         if not issubclass(config.reproduction_type, CPPNReproduction):
             raise SettingError("CPPNSpeciesSet needs CPPNReproduction: swap both in, or neither.")
-        self.table.assign(
-            genes := gather(population.values()), config.genome_config.near, generation
-        )
-        self.show(population, genes)
+        if config.fitness_criterion == "min" and not hasattr(config, "is_better_fitness"):
+            raise SettingError(
+                "fitness_criterion = min needs neat-python 2.1: this version would return the "
+                "highest fitness as the winner. Negate your fitness and use max, or upgrade."
+            )
 
-    def show(self, population: dict[int, CPPNGenome], genes: Genomes) -> None:
+        def near(
+            genomes: Genomes, rows: Rows, others: Genomes, other: int, threshold: float
+        ) -> Any:
+            exemplar, settings = others["genome"][other], config.genome_config
+            return (
+                np.array([exemplar.distance(g, settings) for g in genomes["genome"][rows]])
+                < threshold
+            )
+
+        self.follow(config)
+        newborn, *found = vars(self).pop("newborn", [None])
+        genes, operators = found if newborn is population else self.genes(config, population)
+        self.table.assign(genes, operators.near if operators else near, generation)
+        self.show(population)
+
+    def show(self, population: dict[int, CPPNGenome]) -> None:
         """Present `table`, which is already assigned, as the species of this population."""
-        self.population, self.genes = population, genes
+        self.population = population
         records = enumerate(self.table.records.tolist())
         self.species = {record[0]: _SpeciesView(self, label, record) for label, record in records}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state.pop("genes", None)  # version 0.1 kept them here
+        vars(self).update(state)
 
     def get_species_id(self, key: int) -> int:
         return int(self.table.records["key"][self.table.labels[list(self.population).index(key)]])
@@ -102,33 +171,63 @@ class CPPNReproduction(_Section):
 
     def __init__(self, config: Mapping[str, Any], reporters: Any, stagnation: Any) -> None:
         self.reporters = reporters
-        self.settings = config
+        self.innovation_tracker = neat.InnovationTracker()
 
-    def generator(self, generation: int) -> np.random.Generator:
-        """Return a generation's draws. They follow `random`, which neat-python seeds."""
-        return np.random.default_rng(random.getrandbits(63))
-
-    def fitness(self, population: dict[int, CPPNGenome]) -> Fitness:
-        """Return the scores, to be weighted by rank."""
-        scores = np.array([genome.fitness for genome in population.values()], float)
-        if np.isnan(scores).any():
-            raise EvaluationError(
-                "A genome's fitness is NaN. For one that fails, -inf means worst."
-            )
-        return Fitness(scores)
-
-    def create_new(self, genome_type: type, config: Any, size: int) -> dict[int, CPPNGenome]:
-        if genome_type is not CPPNGenome:
-            raise SettingError("CPPNReproduction breeds only CPPNGenome: swap that in as well.")
-        return as_genomes(config.create(size, self.generator(0)), 1)
+    def create_new(self, genome_type: Any, config: Any, size: int) -> dict[int, Any]:
+        config.innovation_tracker = self.innovation_tracker
+        if isinstance(config, GenomeConfig) and _kernels_cover(genome_type, config):
+            rng = np.random.default_rng(random.getrandbits(63))
+            return as_genomes(config.create(size, rng), 1, config, genome_type)
+        population = {key: genome_type(key) for key in range(1, size + 1)}
+        for genome in population.values():
+            genome.configure_new(config)
+        return population
 
     def reproduce(
         self, config: Any, species: CPPNSpeciesSet, size: int, generation: int
-    ) -> dict[int, CPPNGenome]:
+    ) -> dict[int, Any]:
         if not isinstance(species, CPPNSpeciesSet):
             raise SettingError("CPPNReproduction needs CPPNSpeciesSet: swap both in, or neither.")
-        vars(species.table.breeding).update(self.settings)
-        rng, fitness = self.generator(generation), self.fitness(species.population)
-        matings = species.table.select(species.genes, fitness, generation, rng, size)
-        children = config.genome_config.vary(species.genes, matings, int(rng.integers(2**63)))
-        return as_genomes(children, next(reversed(species.population)) + 1)
+        species.follow(config)
+        rng = np.random.default_rng(random.getrandbits(63))  # neat-python seeds `random`
+        genes, operators = species.genes(config, species.population)
+        matings = species.table.select(genes, _fitness(config, species), generation, rng, size)
+        first_key = max(species.population) + 1
+        if operators is None:
+            return self._one_by_one(config, genes["genome"], matings, first_key)
+        children = operators.vary(genes, matings, int(rng.integers(2**63)))
+        population = as_genomes(children, first_key, config.genome_config, config.genome_type)
+        vars(species)["newborn"] = population, children, operators  # `speciate` comes next
+        return population
+
+    def _one_by_one(
+        self, config: Any, parents: NDArray[Any], matings: Matings, first_key: int
+    ) -> dict[int, Any]:
+        settings, children = config.genome_config, {}
+        settings.innovation_tracker = self.innovation_tracker
+        self.innovation_tracker.reset_generation()
+        options = {"fitness_criterion": "min"} if config.fitness_criterion == "min" else {}
+        for key, (mother, father, mutable) in enumerate(zip(*matings, strict=True), first_key):
+            if mutable:
+                child = config.genome_type(key)
+                child.configure_crossover(parents[mother], parents[father], settings, **options)
+                child.mutate(settings)
+            else:
+                child = copy.deepcopy(parents[mother])
+                child.key, child.fitness = key, None
+            children[key] = child
+        return children
+
+
+def _fitness(config: Any, species: CPPNSpeciesSet) -> Fitness:
+    """Return the scores, to be weighted by rank."""
+    values = [genome.fitness for genome in species.population.values()]
+    if None in values:
+        raise EvaluationError(
+            "The species hold genomes that were never scored. Pickle a population together with "
+            "its species, as neat.Checkpointer does, so that both hold the same genomes."
+        )
+    scores = np.array(values, float)
+    if np.isnan(scores).any():
+        raise EvaluationError("A genome's fitness is NaN. For one that fails, -inf means worst.")
+    return Fitness(-scores if config.fitness_criterion == "min" else scores)

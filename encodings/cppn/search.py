@@ -43,8 +43,8 @@ class Reporting:
 
     def _show(self, genomes: Genomes, generation: int) -> dict[int, CPPNGenome]:
         self.config.pop_size = count(genomes)
-        population = as_genomes(genomes, generation * count(genomes) + 1)
-        self.species_set.show(population, genomes)
+        population = as_genomes(genomes, generation * count(genomes) + 1, self.config.genome_config)
+        self.species_set.show(population)
         return population
 
     def scored(self, genomes: Genomes, scores: Numbers, generation: int) -> None:

@@ -5,25 +5,25 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridneat.encodings.direct.genes import DirectGenes, coin_flips
-from hybridneat.encodings.direct.kernels import cross
-from hybridneat.encodings.direct.stock import StockVariation
+from hybridneat.encodings.direct.genes import DirectGenes
+from hybridneat.encodings.direct.operators import cx_uniform_all
+from hybridneat.encodings.direct.stock import crossover_of, mutation_of
 from hybridneat.plugins.encoding import Genomes, Matings, Rows
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.networks.network import Networks
 
 
 class DirectEncoding(DirectGenes):
     """One weight a link, as in FT-NEAT."""
 
-    _mate = _mutate = cast(StockVariation | None, None)
+    _mate = _mutate = cast(Any, None)
 
     def use_operators(self, toolbox: Any) -> None:
         """Let a DEAP toolbox's `mate` and `mutate`, where it has them, take the place of ours."""
-        for role in ("mate", "mutate"):
-            if hasattr(toolbox, role):
-                setattr(self, f"_{role}", StockVariation(role, getattr(toolbox, role), self))
+        if hasattr(toolbox, "mate"):
+            self._mate = crossover_of(toolbox.mate, self)
+        if hasattr(toolbox, "mutate"):
+            self._mutate = mutation_of(toolbox.mutate, self)
 
     def create(self, size: int, rng: np.random.Generator) -> Genomes:
         weights = rng.random((size, self.substrate.link_count), np.float32)
@@ -49,27 +49,13 @@ class DirectEncoding(DirectGenes):
     def express(self, genomes: Genomes) -> Networks:
         return self.substrate.networks(genomes["weights"])
 
-    def mate(self, weights: Floats, matings: Matings, rng: np.random.Generator) -> Floats:
-        """Return children that have each gene from either parent, with equal chance."""
-        if self._mate:
-            children, paired = weights[matings.mothers], matings.mothers != matings.fathers
-            self._mate.apply(
-                children, np.flatnonzero(paired), rng, weights[matings.fathers[paired]]
-            )
-            return children
-        from_father = coin_flips(len(matings.mothers), weights.shape[1], rng)
-        return cross(weights, matings.mothers, matings.fathers, from_father)
-
-    def mutate_children(self, children: Floats, matings: Matings, rng: np.random.Generator) -> None:
+    def vary(self, genomes: Genomes, matings: Matings, rng: np.random.Generator) -> Genomes:
+        children = (self._mate or cx_uniform_all)(genomes["weights"], matings, rng)
         mutants = self.mutants(matings.mutable, rng)
         if self._mutate:
-            self._mutate.apply(children, mutants, rng)
-        else:
+            self._mutate(children, mutants, rng)
+        else:  # `mut_uniform_all`, with the settings that it lacks
             self.mutate(children, mutants, self.weight_limit, rng)
-
-    def vary(self, genomes: Genomes, matings: Matings, rng: np.random.Generator) -> Genomes:
-        children = self.mate(genomes["weights"], matings, rng)
-        self.mutate_children(children, matings, rng)
         return {"weights": children}
 
     def distances(self, genomes: Genomes, rows: Rows, others: Genomes, other: int) -> NDArray[Any]:

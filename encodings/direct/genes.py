@@ -26,6 +26,16 @@ def mutation_sites(rows: Rows, genes: int, rate: float, rng: np.random.Generator
     return rows[sites // genes], sites % genes
 
 
+def perturb(
+    genes: Any, sites: Any, size: float, limit: float, rng: np.random.Generator, decades: float = 0
+) -> None:
+    """Add up to plus or minus `size` at those (rows, genes), shrunk by up to so many `decades`."""
+    steps = rng.uniform(-size, size, len(sites[0]))
+    if decades:
+        steps *= 10 ** -rng.uniform(0, decades, len(steps))
+    genes[sites] = np.clip(genes[sites] + steps, -limit, limit)
+
+
 class DirectRate(WeightedEncoding):
     """The mutation rate of genes that are weights themselves."""
 
@@ -61,10 +71,7 @@ class DirectGenes(DirectRate):
     def mutate(self, genes: Floats, rows: Rows, limit: float, rng: np.random.Generator) -> None:
         """Mutate those rows of `genes` in place."""
         sites = self.sites(rows, genes.shape[1], rng)
-        steps = rng.uniform(-self.mutation_size, self.mutation_size, len(sites[0]))
-        if self.mutation_decades:
-            steps *= 10 ** -rng.uniform(0, self.mutation_decades, len(steps))
-        genes[sites] = np.clip(genes[sites] + steps, -limit, limit)
+        perturb(genes, sites, self.mutation_size, limit, rng, self.mutation_decades)
 
     def gene_distances(self, genes: Floats, rows: Rows, other: Floats, enough: Any) -> Any:
         """Return each row's distance from `other`, or any value above `enough` if it is further."""

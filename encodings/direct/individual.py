@@ -45,12 +45,24 @@ class Individual(array.array):  # type: ignore[type-arg]
         return type(self), (np.array(self),), vars(self)
 
 
-class Population(Sequence[Individual]):
-    """A population in one array. Indexing it makes a new Individual, with its score if known."""
+class ArrayIndividual(np.ndarray):
+    """For an operator that is written for `creator` classes based on numpy's arrays."""
 
-    def __init__(self, weights: Floats, scores: NDArray[np.float64] | None) -> None:
-        self.weights = weights
-        self.scores = scores
+    fitness: FitnessMax
+
+    def __new__(cls, weights: Iterable[float]) -> Self:
+        self = np.array(weights, float).view(cls)
+        self.fitness = FitnessMax()
+        return self
+
+
+class Population(Sequence[Individual]):
+    """A population in one array. Indexing it makes a new individual, with its score if known."""
+
+    def __init__(
+        self, weights: Floats, scores: NDArray[np.float64] | None, kind: Any = Individual
+    ) -> None:
+        self.weights, self.scores, self.kind = weights, scores, kind
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -58,7 +70,8 @@ class Population(Sequence[Individual]):
     def __getitem__(self, row: Any) -> Any:
         if isinstance(row, slice):
             return [self[at] for at in range(len(self))[row]]
-        individual = Individual(self.weights[row])
+        genes = self.weights[row]
+        individual = self.kind(genes if issubclass(self.kind, Individual) else genes.tolist())
         if self.scores is not None:
             individual.fitness.values = (float(self.scores[row]),)
         return individual

@@ -1,7 +1,8 @@
-"""Compiled stand-ins for DEAP's `cxUniform` and `mutGaussian`, which visit each gene in Python.
+"""Crossover and mutation in DEAP's conventions. They work in place, and follow `random.seed`.
 
-They take the same arguments, give the same distributions and follow `random.seed`, but do not
-repeat DEAP's own draws.
+`cx_uniform` and `mut_uniform` are FT-NEAT's. Each also has a form for a whole population's array,
+which `run` and `ea_ft_neat` use. `cx_uniform` and `mut_gaussian` have the arguments and the
+distributions of DEAP's `cxUniform` and `mutGaussian`, but are compiled and make other draws.
 """
 
 import math
@@ -11,9 +12,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from hybridneat.encodings.direct.genes import coin_flips, mutation_sites, perturb
+from hybridneat.encodings.direct.kernels import cross
+from hybridneat.plugins.encoding import Matings, Rows
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.compiled import kernel
 from hybridneat.plugins.kernels.draws import deviation, uniform
+from hybridneat.plugins.kernels.wiring import Floats
 
 AnyIndividual = TypeVar("AnyIndividual")
 
@@ -51,11 +56,41 @@ def _view(individual: Any) -> NDArray[Any]:
 
 
 def cx_uniform(
-    ind1: AnyIndividual, ind2: AnyIndividual, indpb: float
+    ind1: AnyIndividual, ind2: AnyIndividual, indpb: float = 0.5
 ) -> tuple[AnyIndividual, AnyIndividual]:
     """Swap each gene of two individuals with probability `indpb`, in place."""
     _swap_some(_view(ind1), _view(ind2), float(indpb), random.getrandbits(63))
     return ind1, ind2
+
+
+def cx_uniform_all(weights: Floats, matings: Matings, rng: np.random.Generator) -> Floats:
+    """Return a child of each mating, with each gene from either parent, with equal chance."""
+    from_father = coin_flips(len(matings.mothers), weights.shape[1], rng)
+    return cross(weights, matings.mothers, matings.fathers, from_father)
+
+
+def mut_uniform(
+    individual: AnyIndividual, size: float = 1.5, indpb: float = 0.001, limit: float = 3.0
+) -> tuple[AnyIndividual]:
+    """Add up to plus or minus `size` to each gene with probability `indpb`, and clip it."""
+    genes, rng = np.array(individual, float, ndmin=2), np.random.default_rng(random.getrandbits(63))
+    for gene in mut_uniform_all(genes, np.zeros(1, int), rng, size, indpb, limit).tolist():
+        individual[gene] = genes.item(0, gene)  # type: ignore[index]
+    return (individual,)
+
+
+def mut_uniform_all(
+    weights: Any,
+    rows: Rows,
+    rng: np.random.Generator,
+    size: float = 1.5,
+    indpb: float = 0.001,
+    limit: float = 3.0,
+) -> Rows:
+    """As `mut_uniform`, for those rows of an array. Returns the genes that it has changed."""
+    sites = mutation_sites(rows, weights.shape[1], indpb, rng)
+    perturb(weights, sites, size, limit, rng)
+    return sites[1]
 
 
 def mut_gaussian(

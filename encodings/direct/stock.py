@@ -8,16 +8,22 @@ import random
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from deap import tools
 
 from hybridneat.encodings.breeding import Breeding, selection_weights
-from hybridneat.encodings.direct.individual import Population
+from hybridneat.encodings.direct.individual import ArrayIndividual, Individual, Population
+from hybridneat.encodings.direct.operators import (
+    cx_uniform,
+    cx_uniform_all,
+    mut_uniform,
+    mut_uniform_all,
+)
 from hybridneat.encodings.weighted import WeightedEncoding
-from hybridneat.plugins.encoding import Matings, Rows
+from hybridneat.plugins.encoding import Genomes, Matings, Rows
 from hybridneat.plugins.errors import EvaluationError, SettingError
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.runtime.randomness import seeded_globals
@@ -28,6 +34,7 @@ _PROPORTIONATE = {"selRoulette", "selStochasticUniversalSampling"}
 _NEEDS = {
     "strategy": "evolution-strategy individuals, which carry their own step sizes",
     "crowding_dist": "crowding distances, which only NSGA-II's own loop assigns",
+    "NSGA3": "two or more objectives",
     "integer": "genes that are whole numbers, as in a permutation",
 }
 
@@ -75,17 +82,17 @@ def _explained(role: str, operator: Any, kind: type[Exception]) -> Iterator[None
     try:
         yield
     except Exception as error:
-        name = getattr(unwrapped(operator), "__name__", "operator")
-        needs = [need for word, need in _NEEDS.items() if word in str(error)]
+        name = getattr(function := unwrapped(operator), "__name__", type(function).__name__)
+        needs = [need for word, need in _NEEDS.items() if word in f"{name} {error}"]
         reason = f"it needs {needs[0]}" if needs else f"{type(error).__name__}: {error}"
         raise kind(
-            f"The toolbox's {role} ({name}) cannot work on a run's individuals, which are real "
-            f"weights with one score: {reason}. Use another, or your own loop with "
+            f"The toolbox's {role} ({name}) cannot work here, where individuals are real "
+            f"weights with one score: {reason}. Use another, or DEAP's own loops with "
             "`register_problem`."
         ) from error
 
 
-class StockVariation:
+class _OneByOne:
     """A toolbox's `mate` or `mutate`. What it gives is clipped to the weight limit."""
 
     def __init__(self, role: str, operator: Callable[..., Any], encoding: WeightedEncoding) -> None:
@@ -93,7 +100,15 @@ class StockVariation:
         rng = np.random.default_rng(0)
         weights, rows = encoding.create(_TRIED, rng)["weights"], np.arange(_TRIED)
         partners = weights[::-1].copy() if role == "mate" else None
-        self.apply(weights, rows, rng, partners, SettingError)
+        refusals = []
+        for kind in (Individual, ArrayIndividual):  # a user's own may be written for numpy
+            self.kind: Any = kind
+            try:
+                self.apply(weights.copy(), rows, rng, partners, SettingError)
+                return
+            except SettingError as error:
+                refusals.append(error)
+        raise refusals[0]
 
     def apply(
         self,
@@ -104,10 +119,10 @@ class StockVariation:
         failure: type[Exception] = EvaluationError,
     ) -> None:
         """Replace those rows with the operator's first individual. `mate` gets a partner each."""
-        own = Population(weights, None)
+        own = Population(weights, None, self.kind)
         with _explained(self.role, self.operator, failure), _seeded(self.operator, rng):
             for index, row in enumerate(rows):
-                others = [] if partners is None else [Population(partners, None)[index]]
+                others = [] if partners is None else [Population(partners, None, self.kind)[index]]
                 answer = self.operator(own[row], *others)
                 first = np.asarray(answer[0] if isinstance(answer, tuple | list) else (), float)
                 if first.shape != weights.shape[1:] or not np.isfinite(first).all():
@@ -116,6 +131,35 @@ class StockVariation:
                         f"{weights.shape[1]} finite weights"
                     )
                 weights[row] = np.clip(first, -self.limit, self.limit)
+
+
+def _keywords(operator: Any, function: Any) -> dict[str, Any] | None:
+    """Return what a toolbox passes to `function`, or None if the operator is anything else."""
+    plain = getattr(operator, "func", operator) is function and not getattr(operator, "args", ())
+    return dict(getattr(operator, "keywords", {})) if plain else None
+
+
+def crossover_of(operator: Any, encoding: WeightedEncoding) -> Callable[..., Floats]:
+    """Return a toolbox's `mate` in the form of `cx_uniform_all`."""
+    if _keywords(operator, cx_uniform) in ({}, {"indpb": 0.5}):
+        return cx_uniform_all
+    one_by_one = _OneByOne("mate", operator, encoding)
+
+    def mate(weights: Floats, matings: Matings, rng: np.random.Generator) -> Floats:
+        children, paired = weights[matings.mothers], matings.mothers != matings.fathers
+        one_by_one.apply(children, np.flatnonzero(paired), rng, weights[matings.fathers[paired]])
+        return children
+
+    return mate
+
+
+def mutation_of(operator: Any, encoding: WeightedEncoding) -> Callable[..., Any]:
+    """Return a toolbox's `mutate` in the form of `mut_uniform_all`."""
+    one_by_one = _OneByOne("mutate", operator, encoding)
+    if (keywords := _keywords(operator, mut_uniform)) is None:
+        return one_by_one.apply
+    keywords["limit"] = min(keywords.get("limit", np.inf), encoding.weight_limit)
+    return partial(mut_uniform_all, **keywords)
 
 
 class StockSelection:
@@ -129,9 +173,8 @@ class StockSelection:
         called = getattr(getattr(function, "__code__", None), "co_names", ())
         self.proportionate = bool(_PROPORTIONATE & {getattr(function, "__name__", ""), *called})
         rng = np.random.default_rng(0)
-        self(
-            encoding.create(_TRIED, rng)["weights"], Fitness(rng.random(_TRIED)), rng, SettingError
-        )
+        for scores in (rng.random(_TRIED), 1.0 + np.arange(_TRIED) % 3):  # without ties, and with
+            self(encoding.create(_TRIED, rng), Fitness(scores), rng, SettingError)
 
     def _chosen(self, individuals: list[Any], number: int) -> list[int]:
         rows = [getattr(one, "row", None) for one in self.operator(list(individuals), number)]
@@ -141,12 +184,12 @@ class StockSelection:
 
     def __call__(
         self,
-        weights: Floats,
+        genomes: Genomes,
         fitness: Fitness,
         rng: np.random.Generator,
         failure: type[Exception] = EvaluationError,
     ) -> Matings:
-        scores, size = fitness.scores, len(weights)
+        weights, scores, size = genomes["weights"], fitness.scores, len(fitness.scores)
         if self.proportionate and not (scores.min() > 0 and np.isfinite(scores.sum())):
             scores = selection_weights(fitness)  # a share of the wheel cannot be negative
         individuals = list(Population(weights, scores))

@@ -9,7 +9,8 @@ from hybridneat.encodings.breeding import Breeding
 from hybridneat.encodings.cppn.graph import GraphGenes
 from hybridneat.encodings.cppn.search import Reporting
 from hybridneat.encodings.direct.encoding import DirectEncoding
-from hybridneat.encodings.direct.stock import StockSelection
+from hybridneat.encodings.direct.ft_neat import SpeciatedSelection
+from hybridneat.encodings.direct.stock import StockSelection, unwrapped
 from hybridneat.encodings.species import Species
 from hybridneat.plugins.encoding import Encoding, Genomes, Matings
 from hybridneat.plugins.search import Fitness, Memory, Search
@@ -29,7 +30,9 @@ class SpeciatedSearch(Search, Breeding):
         encoding: Encoding = self.encoding
         if name == "toolbox" and isinstance(encoding, DirectEncoding):
             encoding.use_operators(hook)
-            if hasattr(hook, "select"):
+            if isinstance(own := unwrapped(getattr(hook, "select", None)), SpeciatedSelection):
+                self.species = Species(Breeding(**own.settings))  # a run keeps its own species
+            elif own is not None:
                 self._selection = StockSelection(hook.select, self.species.breeding, encoding)
             return True
         if name == "reporters" and isinstance(encoding, GraphGenes) and encoding.is_only_a_graph:
@@ -49,7 +52,7 @@ class SpeciatedSearch(Search, Breeding):
     ) -> Matings:
         """Choose the parents of each offspring."""
         if self._selection:
-            return self._selection(genomes["weights"], fitness, rng)
+            return self._selection(genomes, fitness, rng)
         return self.species.select(genomes, fitness, generation, rng)
 
     def breed(

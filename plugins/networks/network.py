@@ -37,7 +37,7 @@ class Networks(Sequence["Network"]):
                 "substrate's links. Use only `activate`, or an algorithm with a fixed substrate."
             )
         view = self.genes.view()
-        view.flags.writeable = False
+        view.setflags(write=False)
         return view
 
     def activate(self, inputs: ArrayLike) -> Floats:
@@ -74,7 +74,7 @@ class Networks(Sequence["Network"]):
     def __getitem__(self, index: slice | NDArray[np.integer]) -> "Networks": ...
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, int | np.integer):
-            row = range(len(self))[index]
+            row = range(len(self.genes))[index]
             return Network(self._part(slice(row, row + 1)))
         if isinstance(index, slice) and index.step is not None:
             index = np.arange(len(self))[index]  # the kernels need contiguous rows
@@ -84,7 +84,11 @@ class Networks(Sequence["Network"]):
         return Networks(self.topology.rows(rows), self.genes[rows], self.substrate)
 
     def __iter__(self) -> Iterator["Network"]:
-        return (Network(self._part(slice(row, row + 1))) for row in range(len(self)))
+        if len(self.topology.wiring.sizes) > 1:
+            return (Network(self._part(slice(row, row + 1))) for row in range(len(self)))
+        return (
+            Network(Networks(self.topology, row, self.substrate)) for row in self.genes[:, None]
+        )
 
 
 class Network:

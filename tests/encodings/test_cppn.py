@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from hybridneat.encodings.cppn import CPPNEncoding, CPPNGenome, NEATEncoding
+from hybridneat.encodings.cppn.genome import Brood
 from hybridneat.encodings.two_part import ChooseOneEncoding, OffsetEncoding
 from hybridneat.plugins import Matings, Substrate, register
 from hybridneat.problems import Retina
@@ -24,7 +25,7 @@ def drifted(encoding, generations=40, size=12, seed=0):
 
 def stock_network(encoding, genomes, row):
     config = SimpleNamespace(genome_config=encoding.config)
-    return neat.nn.FeedForwardNetwork.create(CPPNGenome(0, genomes, row), config)
+    return neat.nn.FeedForwardNetwork.create(CPPNGenome.in_arrays(0, Brood(genomes), row), config)
 
 
 @register.function("test-softsign")
@@ -73,7 +74,7 @@ def test_grown_networks_agree_with_neat_python():
 def test_genomes_grow_without_limit_and_without_cycles():
     encoding = CPPNEncoding(Substrate.grids(2, 2), add_node_probability=1, add_link_probability=1)
     genomes = drifted(encoding, generations=600, size=2)
-    genome = CPPNGenome(0, genomes, 1)
+    genome = CPPNGenome.in_arrays(0, Brood(genomes), 1)
     assert len(genome.nodes) == 601 and len(genome.connections) == genomes["sizes"]["links"][1]
     assert nx.is_directed_acyclic_graph(nx.DiGraph(list(genome.connections)))
     assert np.isfinite(encoding.express(genomes).weights).all()
@@ -82,9 +83,9 @@ def test_genomes_grow_without_limit_and_without_cycles():
 def test_distance_counts_unmatched_links_and_averages_the_rest():
     encoding = CPPNEncoding(Substrate.grids(2, 2), add_node_probability=0.3)
     genomes = drifted(encoding, generations=8)
-    first = CPPNGenome(0, genomes, 0).connections
+    first = CPPNGenome.in_arrays(0, Brood(genomes), 0).connections
     for row, found in enumerate(encoding.distances(genomes, np.arange(12), genomes, 0)):
-        other = CPPNGenome(0, genomes, row).connections
+        other = CPPNGenome.in_arrays(0, Brood(genomes), row).connections
         differences = [
             abs(first[key].weight - other[key].weight) for key in first.keys() & other.keys()
         ]
@@ -112,7 +113,7 @@ def test_a_split_link_is_disabled_and_bridged():
     genomes = drifted(CPPNEncoding(Substrate.grids(2, 2), **settings), generations=1, size=40)
     functions = set()
     for row in range(40):
-        genome = CPPNGenome(0, genomes, row)
+        genome = CPPNGenome.in_arrays(0, Brood(genomes), row)
         (split,) = [link for link in genome.connections.values() if not link.enabled]
         (node,) = genome.nodes.keys() - {0}
         assert genome.connections[split.key[0], node].weight == 1

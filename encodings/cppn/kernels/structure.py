@@ -38,7 +38,8 @@ def find_node(nodes: Records, count: int, node_id: int, guess: int) -> int:
 
 
 @helper
-def _insert_link(genome: Genome, source: int, target: int, weight: float, enabled: bool) -> None:
+def insert_link(genome: Genome, source: int, target: int, weight: float, enabled: bool) -> int:
+    """Add a link in the order of the innovation numbers, and return its place."""
     innovation = pair_hash(genome.nodes[source].id, genome.nodes[target].id)
     index = genome.size.links
     while index > 0 and genome.links[index - 1].innovation > innovation:
@@ -48,6 +49,7 @@ def _insert_link(genome: Genome, source: int, target: int, weight: float, enable
     link.innovation, link.source, link.target = innovation, source, target
     link.weight, link.age, link.enabled = weight, 0, enabled
     genome.size.links += 1
+    return index
 
 
 @helper
@@ -77,7 +79,7 @@ def _add_link(genome: Genome, rules: Rules, state: Any, seen: Any) -> None:
             genome.links[existing].enabled = True
         elif existing < 0 and not _reaches(genome, target, source, seen):
             enabled = chance(state, rules.starts_enabled)
-            _insert_link(genome, source, target, fresh(state, rules.weight), enabled)
+            insert_link(genome, source, target, fresh(state, rules.weight), enabled)
             return
 
 
@@ -112,8 +114,8 @@ def _add_node(genome: Genome, rules: Rules, functions: Any, state: Any) -> None:
     genome.size.nodes += 1
     split.enabled = False
     source, target, weight = split.source + 0, split.target + 0, float(split.weight)
-    _insert_link(genome, source, place, 1.0, True)
-    _insert_link(genome, place, target, weight, True)
+    insert_link(genome, source, place, 1.0, True)
+    insert_link(genome, place, target, weight, True)
 
 
 @helper
