@@ -7,7 +7,7 @@ from hybridneat.runners import run
 schedule = [
     Phase("cppn"),
     Phase("offset", adapter="to-hybrid", switch="auto", settings={"direct_mutations": 1}),
-    Phase("cma-es", adapter="to-direct", switch=150, settings={"cma_sigma": 0.02}),
+    Phase("direct", adapter="to-direct", switch=150, search="cma-es", settings={"cma_sigma": 0.02}),
 ]
 result = run(TargetWeights(regularity=0.8), schedule, population=150, generations=250, seed=1)
 for phase, rows in result.history.groupby("phase", sort=False):

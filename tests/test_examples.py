@@ -1,5 +1,6 @@
 """The examples and the manual's code, run as a user would run them."""
 
+import importlib
 import re
 import tomllib
 from pathlib import Path
@@ -49,11 +50,24 @@ def test_a_pages_code_runs(page, script):
 def test_a_pages_studies_are_valid_and_its_links_lead_somewhere(page):
     for keys in map(tomllib.loads, blocks(page, "toml")):
         assert "problem" not in keys or Study(**keys).cells
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
 
 
 def test_the_manual_names_every_setting():
     manual = "".join(page.read_text() for page in PAGES)
     lines = [line for line in (*overview(), *all_settings()) if re.match(r" {6}\w", line)]
     assert [line for line in lines if f"`{line.split()[0]}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    "package", ["runners", "plugins", "problems", "encodings.cppn", "encodings.direct"]
+)
+def test_the_reference_has_every_public_name(package):
+    reference = (ROOT / "docs" / "reference.md").read_text()
+    names = importlib.import_module(f"hybridneat.{package}").__all__
+    assert [name for name in names if f"`{name}`" not in reference] == []

@@ -136,7 +136,7 @@ class ProblemReferee(Referee):
         seen = self.evaluator.rescore(trials, generation)
         seen += [scored.scores[row]] if is_splittable(self.problem) else []
         # Alone, a network's sums may be rounded in another order.
-        return not np.allclose(seen, seen[0], rtol=1e-6, atol=0)
+        return not np.allclose(seen, seen[0], rtol=1e-5, atol=0)
 
     def metric(self, network: Network, score: float, generation: int, varies: bool) -> float:
         if not (varies or overrides(self.problem, "measure")):

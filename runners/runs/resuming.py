@@ -57,32 +57,6 @@ def _nudged(networks: Networks, rng: np.random.Generator) -> Networks:
     return Networks(networks.topology, networks.genes * factors, networks.substrate)
 
 
-def _agreement(
-    stored: Numbers, networks: Networks, again: Callable[[Networks], Numbers], moved: bool
-) -> Any:
-    """Return which stored scores could have come from the problem as it is."""
-    first = again(networks)
-    finite = np.abs(stored[np.isfinite(stored)])
-    slack = _ROUNDING * (
-        finite.max(initial=0) if moved else np.where(np.isfinite(stored), np.abs(stored), 0) / 10
-    )
-    with np.errstate(invalid="ignore"):
-        agrees = (first == stored) | (np.abs(first - stored) <= slack)
-        if agrees.all():
-            return agrees
-        # Noise that no seed fixes, or chaos on another processor, may explain the rest.
-        rng = np.random.default_rng(0)
-        seen = np.array(
-            [
-                first,
-                *(again(_nudged(networks, rng) if moved else networks) for _ in range(_REPEATS)),
-            ]
-        )
-        low, high = seen.min(axis=0), seen.max(axis=0)
-        slack = slack + _WIDENING * np.nan_to_num(high - low, posinf=np.inf).max()
-        return agrees | ((low - slack <= stored) & (stored <= high + slack))
-
-
 class Retrial:
     """Scores some of a stored run's networks again.
 
@@ -99,6 +73,30 @@ class Retrial:
         # On another processor, a chaotic problem may send a network or two elsewhere.
         self.agrees = bool(found.mean() >= 0.5 if self.moved and len(found) > 2 else found.all())
 
+    def _agreement(
+        self,
+        stored: Numbers,
+        networks: Networks,
+        again: Callable[[Networks], Numbers],
+        column: str = "score",
+    ) -> Any:
+        """Return which stored values could have come from the problem as it is."""
+        # Alone, a network's sums may be rounded otherwise than in its batch. A value that is close
+        # to 0 may be the difference of two large ones, so the run's first value sets the scale too.
+        scale = np.nan_to_num(np.abs(stored) + abs(self.stored.history[column][0]), posinf=0)
+        first, slack = again(networks), _ROUNDING * scale
+        with np.errstate(invalid="ignore"):
+            agrees = (first == stored) | (np.abs(first - stored) <= slack)
+            if agrees.all():
+                return agrees
+            # Noise that no seed fixes, or chaos on another processor, may explain the rest.
+            rng = np.random.default_rng(0)
+            variants = (_nudged(networks, rng) if self.moved else networks for _ in range(_REPEATS))
+            seen = np.array([first, *map(again, variants)])
+            low, high = seen.min(axis=0), seen.max(axis=0)
+            slack = slack + _WIDENING * np.nan_to_num(high - low, posinf=np.inf).max()
+            return agrees | ((low - slack <= stored) & (stored <= high + slack))
+
     def _score(self, networks: Networks, generation: int) -> Numbers:
         scored = self.evaluator.score(networks, generation)
         self.drew |= scored.drew or scored.drew_globally
@@ -113,15 +111,14 @@ class Retrial:
                 encoding.express(genomes),
                 self.stored.history["score"][:1].to_numpy(),
             )
-            return _agreement(
+            return self._agreement(
                 stored,
                 networks,
                 lambda n: (self._score(n, 0) - link_costs(plan, n)).max(keepdims=True),
-                self.moved,
             )
         rows = slice(len(stored) if is_splittable(plan.problem) else None)
         networks = encoding.express(take(genomes, rows))
-        return _agreement(stored, networks, lambda n: self._score(n, 0)[: len(stored)], self.moved)
+        return self._agreement(stored, networks, lambda n: self._score(n, 0)[: len(stored)])
 
     def _champion(self) -> list[Any]:
         champion, problem, found = self.stored.champion, self.plan.problem, []
@@ -136,10 +133,10 @@ class Retrial:
             return self.evaluator.measure(networks[0], generation)[0].scores
 
         if is_splittable(problem):
-            found.append(_agreement(np.array([champion.score]), network, score, self.moved))
+            found.append(self._agreement(np.array([champion.score]), network, score))
         if overrides(problem, "measure"):
             then = np.array([self.stored.history["metric"][generation]])
-            found.append(_agreement(then, network, metric, self.moved))
+            found.append(self._agreement(then, network, metric, "metric"))
         return found
 
 

@@ -337,3 +337,18 @@ def test_a_study_of_format_1_is_reused_until_its_problem_changes(format_1, tmp_p
     assert not set(study(2)["folder"]) & set(old["folder"])
     with pytest.raises(FolderError, match="score differently"):
         run("own.py:Aim", population=6, generations=8, out="own")
+
+
+class Rounded(Problem):
+    """Its batches round otherwise than a network alone does, and its best scores are near 0."""
+
+    substrate, splittable = Substrate.grids(1, 1), True
+
+    def evaluate_batch(self, networks, rng):
+        return -abs(networks.weights[:, 0]) + (3e-8 if len(networks) == 1 else 0)
+
+
+def test_the_rounding_of_a_batch_is_not_an_edit():
+    options = {"direct_mutation_rate": 1, "mutation_decades": 5, "out": "run", **SMALL}
+    assert run(Rounded(), "ft-neat", generations=200, **options).champion.score > -1e-3
+    assert len(run(Rounded(), "ft-neat", generations=201, **options).history) == 201
