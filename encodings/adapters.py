@@ -86,10 +86,15 @@ def to_neat_genomes(
     """
     encoding, settings = NEATEncoding(substrate), config.genome_config
     genes = encoding.from_weights(DirectEncoding(substrate).adopt(individuals)["weights"])
+    if substrate.has_memory:
+        raise SettingError(
+            "neat-python's networks cannot mix links with and without a delay, so they cannot hold "
+            "this substrate's. In `run`, the adapter 'to-neat' can."
+        )
     needed = genes["sizes"][0].item()[2:]
     if (settings.num_inputs, settings.num_outputs) != needed:
         raise SettingError("The config needs num_inputs = {} and num_outputs = {}.".format(*needed))
-    for name in (substrate.activation, substrate.output_activation):
+    for name in substrate.function_names:
         settings.add_activation(neat_name(name), register.function.get(name))
     if isinstance(settings, GenomeConfig):
         return as_genomes(genes, 1, settings, config.genome_type)

@@ -63,7 +63,7 @@ class OffsetEncoding(TwoPartEncoding):
 
     def express(self, genomes: Genomes) -> Networks:
         weights = self.painter.weights(genomes)
-        self.substrate.networks(genomes["genes"])  # refuses the genes of another substrate
+        self.substrate.networks(genomes["genes"][:1])  # refuses the genes of another substrate
         kernels.add_clipped(weights, genomes["genes"], self.weight_limit)
         return self.substrate.networks(weights)
 
@@ -88,7 +88,7 @@ class ChooseOneEncoding(TwoPartEncoding):
 
     def express(self, genomes: Genomes) -> Networks:
         weights = self.painter.weights(genomes)
-        self.substrate.networks(genomes["genes"])  # refuses the genes of another substrate
+        self.substrate.networks(genomes["genes"][:1])  # refuses the genes of another substrate
         kernels.overwrite(weights, genomes["chosen"], genomes["genes"])
         return self.substrate.networks(weights)
 

@@ -86,7 +86,12 @@ def _check_genomes(genomes: Genomes, size: int, maker: str) -> None:
 
 
 def _behaviour(networks: Networks) -> Any:
-    return networks.activate(np.random.default_rng(0).uniform(-1, 1, (8, networks.topology.inputs)))
+    """Return the outputs for 8 patterns, after enough steps for any memory to show."""
+    steps = np.random.default_rng(0).uniform(-1, 1, (4, 1, 8, networks.topology.inputs))
+    state = None
+    for inputs in steps:
+        outputs, state = networks.step(inputs.repeat(len(networks), axis=0), state)
+    return outputs
 
 
 def check_encoding(encoding: Encoding) -> None:

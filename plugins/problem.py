@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.evaluation import Evaluation, tabulate
 from hybridneat.plugins.networks.network import Network, Networks
+from hybridneat.plugins.networks.onnx import Model
 from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.runtime.randomness import GlobalDraws, Purpose, replays, stream
 from hybridneat.plugins.settings import Configurable, overrides_first
@@ -49,6 +50,7 @@ class _Traits:
     remember_scores: bool = False
     run_seed: int = 0
     generation: int = 0
+    _tally: list[tuple[int, Any]] | None = None  # what `count_steps` is told during one call
     _assigned: frozenset[str] = frozenset()  # attributes that were set, as opposed to cached
     _edited: frozenset[str] = frozenset()  # those of them that were set after construction
 
@@ -118,6 +120,21 @@ class Problem(_Traits, Configurable):
         raise SettingError(
             f"{type(self).__name__} has nothing to replay. For figures, use `hybridneat report`."
         )
+
+    def count_steps(self, steps: int, inputs: NDArray[np.float64] | None = None) -> None:
+        """Call this while scoring, to add simulator steps to the history's column `steps`.
+
+        Args:
+            inputs: to have the networks' inputs normalised, sums over those steps, as an array of
+                (networks, 3, inputs): the inputs to the power 0, to the power 1, and squared.
+        """
+        if self._tally is not None:
+            self._tally.append((steps, inputs))
+
+    def to_onnx(self, network: Network) -> Any:
+        """Return a network as an ONNX model. Override it to add what lies around the network."""
+        model = Model(network.batch.topology.inputs)
+        return model.finished(model.network(network, model.input), "outputs")
 
     def depends_on(self) -> Iterable[Any]:
         """Return files, classes or values that decide its scores, where its code hides them.

@@ -32,7 +32,7 @@ def link_measures(network: Network) -> dict[str, float]:
         between = active & ((source < arrays["inputs"]) | np.isin(source, target))
     else:
         (source, target, _), active = substrate.links, network.weights != 0
-        between = active & (source >= 0)
+        between = active & substrate.between_neurons
         x = substrate.positions[:, 0]
         midline = float(np.count_nonzero(between & (x[source] * x[target] < 0)))
     edges = tuple(zip(source[between].tolist(), target[between].tolist(), strict=True))

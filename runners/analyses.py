@@ -32,7 +32,7 @@ def mutation_effects(
     parent = np.zeros(offspring + 1, np.int64)
     matings = Matings(parent, parent, np.arange(offspring + 1) > 0)
     family = encoding.vary(champion.genome, matings, stream(result.seed, Purpose.ANALYSIS))
-    networks = encoding.express(family)
+    networks = encoding.express(family).normalised(champion.network.batch.topology.normaliser)
     changed = (networks.genes != networks.genes[0]).any(axis=1)
     changed[0] = True
     scores = score(problem, networks[np.flatnonzero(changed)], champion.generation).scores

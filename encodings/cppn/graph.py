@@ -124,6 +124,7 @@ def graph_config(
         young_age,
         settings["add_node_probability"],
         settings["add_link_probability"],
+        recurrent=settings.get("recurrent", 0.0),
     )
     compatibility = Compatibility(settings["unmatched_coefficient"], settings["weight_coefficient"])
     output, *options = map(neat_name, functions)

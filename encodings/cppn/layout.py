@@ -4,7 +4,8 @@
 its outputs, then the hidden ones; a link names its ends by their places in that row. Links are
 sorted by innovation number, which is a hash of their ends' ids. A new node's id is a hash of the
 link that it splits and of its function. So the same innovation always gets the same number, and
-no counter has to be shared, saved or restored.
+no counter has to be shared, saved or restored. A link that reads the step before has the negative
+of its hash.
 """
 
 import zlib
@@ -72,6 +73,7 @@ class Rules(NamedTuple):
     starts_enabled: float = 1.0
     enable_rate: float = 0.0
     disable_rate: float = 0.0
+    recurrent: float = 0.0  # the chance that a new link reads the step before
 
 
 class Compatibility(NamedTuple):
@@ -111,10 +113,13 @@ def _innovations(sources: Any, targets: Any) -> Any:
     return numbers
 
 
-def assemble(nodes: Records, links: Records, inputs: int, outputs: int) -> Genomes:
+def assemble(
+    nodes: Records, links: Records, inputs: int, outputs: int, delayed: Any = False
+) -> Genomes:
     """Return genomes from (individuals, n) genes of one topology, numbering and sorting links."""
     ids = nodes["id"][0]
     innovations = _innovations(ids[links["source"][0]], ids[links["target"][0]])
+    innovations = np.where(delayed, -innovations, innovations)
     order = np.argsort(innovations)
     links = np.ascontiguousarray(links[:, order])
     links["innovation"] = innovations[order]

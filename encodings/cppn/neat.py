@@ -12,20 +12,24 @@ from hybridneat.encodings.cppn.stock import genes_of
 from hybridneat.encodings.direct.genes import DirectRate
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.kernels.wiring import NODE, Floats
+from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.networks.network import Networks
-from hybridneat.plugins.networks.topology import Topology
+from hybridneat.plugins.settings import setting
 
 
 class NEATEncoding(GraphGenes, DirectRate):
     """A network that starts with its inputs linked to its outputs, and grows (NEAT).
 
-    Of the substrate it keeps the inputs, the outputs and the functions. A bias neuron is the
-    genome's last input.
+    Of the substrate it keeps the inputs, the outputs, the functions and `fan_in`. A bias neuron is
+    the genome's last input.
     """
 
     fixed_substrate: ClassVar[bool] = False
     bytes_per_link: ClassVar[int] = 36
+
+    recurrent_probability: float | None = setting(
+        None, "That a new link reads the step before; 0.5 if the substrate has memory.", ge=0, le=1
+    )
 
     @property
     def _inputs(self) -> int:
@@ -34,8 +38,17 @@ class NEATEncoding(GraphGenes, DirectRate):
     def _configure(self) -> GenomeConfig:
         substrate = self.substrate
         shape = self._inputs, substrate.outputs
-        functions = substrate.output_activation, substrate.activation
-        return graph_config(vars(self), shape, functions, self.gene_rate, young_age=0)
+        functions = substrate.output_activation, *substrate.hidden_functions
+        usual = 0.5 if substrate.has_memory else 0.0
+        recurrent = usual if self.recurrent_probability is None else self.recurrent_probability
+        return graph_config(
+            vars(self) | {"recurrent": recurrent}, shape, functions, self.gene_rate, young_age=0
+        )
+
+    def create(self, size: int, rng: np.random.Generator) -> Genomes:
+        genomes = super().create(size, rng)
+        genomes["nodes"]["response"][:, self._inputs :] = self.substrate.response(self._inputs)
+        return genomes
 
     def adopt(self, population: Any) -> Genomes:
         """Take a neat-python population of CPPNGenome or DefaultGenome."""
@@ -50,34 +63,22 @@ class NEATEncoding(GraphGenes, DirectRate):
 
     def express(self, genomes: Genomes) -> Networks:
         self._check(genomes)
-        networks = graph_networks(genomes, np.arange(self.substrate.outputs))
-        if self.substrate.bias is None:
-            return networks
-        # The last input's slot becomes that of a first node, which gives a constant.
-        wiring, names = networks.topology.wiring, networks.topology.function_names
-        constant = np.zeros((len(networks), 1), NODE)
-        constant["function"], constant["bias"] = len(names), self.substrate.bias
-        wiring = wiring._replace(nodes=np.hstack([constant, wiring.nodes]), sizes=wiring.sizes + 1)
-        topology = Topology(wiring, self.substrate.inputs, (*names, "identity"))
-        return Networks(topology, networks.genes, None)
+        return graph_networks(genomes, np.arange(self.substrate.outputs), self.substrate.bias)
 
     def from_weights(self, weights: Floats) -> Genomes:
         """Return genomes for the same networks as these (individuals, links) substrate weights."""
-        substrate, inputs = self.substrate, self._inputs
-        end = sum(substrate.sizes[: substrate.output_layer + 1])
-        hidden = end - substrate.inputs - substrate.outputs
-        places = np.r_[  # of each neuron in the genome, with the bias neuron last
-            : substrate.inputs,
-            inputs + substrate.outputs : inputs + substrate.outputs + hidden,
-            inputs : inputs + substrate.outputs,
-            substrate.inputs,
-        ]
-        source, target, _ = substrate.links
-        used = target < end
-        links = blank_links(len(weights), places[source[used]], places[target[used]])
-        links["weight"], links["age"] = weights[:, used], OLD
-        nodes = blank_nodes(len(weights), inputs, substrate.outputs + hidden)
-        functions = nodes["function"][:, inputs:]
-        functions[:] = function_code(substrate.activation)
-        functions[:, : substrate.outputs] = function_code(substrate.output_activation)
-        return assemble(nodes, links, inputs, substrate.outputs)
+        substrate, inputs, networks = self.substrate, self._inputs, self.substrate.networks(weights)
+        graph = substrate.topology.graph()
+        # In a genome the bias neuron is the last input, and the outputs come first among the nodes.
+        slots = np.arange(graph.inputs + len(graph.nodes))
+        order = np.r_[slots[:inputs], graph.outputs, np.setdiff1d(slots[inputs:], graph.outputs)]
+        places, own = np.argsort(order), graph.nodes[order[inputs:] - graph.inputs]
+        links = blank_links(len(weights), places[graph.source], places[graph.target])
+        links["weight"], links["age"] = networks.genes[:, graph.gene], OLD
+        nodes = blank_nodes(len(weights), inputs, len(own))
+        codes = np.array([*map(function_code, substrate.function_names)])
+        nodes["function"][:, inputs:], nodes["response"][:, inputs:] = (
+            codes[own["function"]],
+            own["response"],
+        )
+        return assemble(nodes, links, inputs, substrate.outputs, graph.delayed)

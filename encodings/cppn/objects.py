@@ -47,7 +47,7 @@ def _records(genome: Any, config: Any, codes: dict[str, int]) -> tuple[list[Any]
     place = {node[0]: index for index, node in enumerate(nodes)}
     links = [
         (
-            0,
+            gene.innovation,
             place[gene.key[0]],
             place[gene.key[1]],
             gene.weight,

@@ -174,7 +174,7 @@ class StockSelection:
         self.proportionate = bool(_PROPORTIONATE & {getattr(function, "__name__", ""), *called})
         rng = np.random.default_rng(0)
         for scores in (rng.random(_TRIED), 1.0 + np.arange(_TRIED) % 3):  # without ties, and with
-            self(encoding.create(_TRIED, rng), Fitness(scores), rng, SettingError)
+            self(encoding.create(_TRIED, rng), Fitness(scores.astype(float)), rng, SettingError)
 
     def _chosen(self, individuals: list[Any], number: int) -> list[int]:
         rows = [getattr(one, "row", None) for one in self.operator(list(individuals), number)]

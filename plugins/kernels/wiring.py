@@ -3,7 +3,9 @@
 This form serves every network: a substrate on input patterns, a grown controller, and a CPPN, whose
 patterns are the coordinates of the substrate's links.
 
-Values live in slots: the inputs first, then the nodes in the order in which they are computed.
+Values live in slots: the inputs first, then the nodes in the order in which they are computed. A
+network with memory is such a graph too, which takes its state as inputs and gives the next as
+outputs.
 """
 
 from typing import Any, NamedTuple
@@ -120,3 +122,44 @@ def activate_few(
             store_at(flat, written, load(values, slot))
             written += count
     return flat[:written].reshape(len(weights), outputs.shape[1], count)
+
+
+@kernel
+def step_rows(
+    nodes: Any,
+    links: Any,
+    outputs: Any,
+    sizes: Any,
+    weights: Floats,
+    opcodes: Any,
+    owners: Any,
+    inputs: Floats,
+    state: Floats,
+) -> Floats:
+    """Run network `owners[i]` on row i of `inputs` and of `state`, which it moves on in place.
+
+    Returns (rows, outputs). Neighbouring rows of one network share a row of lanes.
+    """
+    given, memory = inputs.shape[1], state.shape[1]
+    out = np.empty((len(owners), outputs.shape[1] - memory), np.float32)
+    values = np.zeros((given + memory + nodes.shape[1], WIDTH), np.float32)
+    first = 0
+    while first < len(owners):
+        network, lanes = owners[first], 0
+        while lanes < WIDTH and first + lanes < len(owners) and owners[first + lanes] == network:
+            for slot in range(given):
+                values[slot, lanes] = inputs[first + lanes, slot]
+            for cell in range(memory):
+                values[given + cell, lanes] = state[first + lanes, cell]
+            lanes += 1
+        row = network if len(sizes) > 1 else 0
+        propagate(
+            nodes[row][: sizes[row]], links[row], weights[network], opcodes, values, given + memory
+        )
+        for lane in range(lanes):
+            for index in range(out.shape[1]):
+                out[first + lane, index] = values[outputs[row, index], lane]
+            for cell in range(memory):
+                state[first + lane, cell] = values[outputs[row, out.shape[1] + cell], lane]
+        first += lanes
+    return out

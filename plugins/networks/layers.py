@@ -2,22 +2,31 @@
 
 import json
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.opcodes import opcodes
-from hybridneat.plugins.kernels.wiring import LINK, NODE, Wiring
-from hybridneat.plugins.networks.topology import Topology
 from hybridneat.plugins.registry import register
 
 MOST_NEURONS = 1_000_000  # in one layer
 Mask = Callable[[NDArray[Any], NDArray[Any]], ArrayLike] | Sequence[ArrayLike | None]
+_OPTIONS = (
+    "bias",
+    "bias_position",
+    "activation",
+    "output_activation",
+    "output_layer",
+    "dead_zone",
+    "rescale",
+)
+# These are stored only where they are used, so that other substrates keep their digests.
+_RARE_OPTIONS = ("synchronous", "time_constant", "time_constant_range", "fan_in", "silent_unlinked")
 
 
 class Links(NamedTuple):
@@ -28,6 +37,18 @@ class Links(NamedTuple):
     pattern: NDArray[np.int32]  # which output of a CPPN draws its weight
 
 
+class Block(NamedTuple):
+    """The links of one connection between two layers."""
+
+    source: int
+    target: int
+    mask: NDArray[np.bool_] | None
+    delayed: bool  # whether they read the step before
+    has_bias: bool  # whether the target's bias links follow them
+    start: int  # their place among the flat weights
+    stop: int
+
+
 class Layers:
     """All that a Substrate is but its networks. The arguments are explained there."""
 
@@ -35,39 +56,66 @@ class Layers:
         self,
         layers: Sequence[ArrayLike],
         *,
+        connections: Sequence[Sequence[int]] | None = None,
         bias: float | None = None,
         bias_position: Sequence[float] | None = None,
         mask: Mask | None = None,
-        activation: str = "sigmoid",
+        activation: str | Sequence[str] = "sigmoid",
         output_activation: str | None = None,
         output_layer: int = -1,
         dead_zone: float = 0.0,
         rescale: bool = True,
+        fan_in: Literal["mean", "sqrt"] | None = None,
+        time_constant: float | Sequence[float] | None = None,
+        time_constant_range: Sequence[float] | None = None,
+        synchronous: bool = False,
+        silent_unlinked: bool = False,
     ) -> None:
         self.layers = _coordinates(layers)
         self.sizes = tuple(len(layer) for layer in self.layers)
         self.dimensions: int = self.layers[0].shape[1]
+        self.connections = _connections(connections, len(self.sizes))
         self.bias = None if bias is None else float(bias)
         self.bias_position = None if bias_position is None else [*map(float, bias_position)]
-        self.masks = _masks(mask, self.layers)
-        self.activation = activation
-        self.output_activation = output_activation or activation
+        self.masks = _masks(mask, [(self.layers[a], self.layers[b]) for a, b in self.connections])
         self.output_layer = output_layer + len(self.sizes) if output_layer < 0 else output_layer
-        self.dead_zone = float(dead_zone)
-        self.rescale = rescale
-        self._check()
-
-    def _check(self) -> None:
-        opcodes(*map(register.function.get, (self.activation, self.output_activation)))
-        if not 0 <= self.dead_zone < 1:
-            raise SettingError(f"dead_zone = {self.dead_zone} must be at least 0 and below 1.")
         if not 0 < self.output_layer < len(self.sizes):
             raise SettingError("output_layer must be the index of a layer after the inputs.")
+        self.activation = activation if isinstance(activation, str) else list(activation)
+        self.layer_functions = self._each_layer("activation", self.activation)
+        self.output_activation = output_activation or self.layer_functions[self.output_layer - 1]
+        self.layer_functions[self.output_layer - 1] = self.output_activation
+        self.dead_zone, self.rescale, self.fan_in = float(dead_zone), rescale, fan_in
+        self.time_constant = _reals("time_constant", time_constant)
+        self.time_constant_range = _reals("time_constant_range", time_constant_range)
+        self.time_constants = self._each_layer("time_constant", self.time_constant or 1.0)
+        self.synchronous, self.silent_unlinked = bool(synchronous), bool(silent_unlinked)
+        self._check()
+
+    def _each_layer(self, name: str, value: Any) -> list[Any]:
+        """Return a value for each layer after the inputs."""
+        values = list(value) if isinstance(value, list) else [value] * (len(self.sizes) - 1)
+        if len(values) != len(self.sizes) - 1:
+            raise SettingError(
+                f"{name} needs one value, or one for each of the {len(self.sizes) - 1} layers "
+                "after the inputs."
+            )
+        return values
+
+    def _check(self) -> None:
+        opcodes(*map(register.function.get, self.function_names))
+        if not 0 <= self.dead_zone < 1:
+            raise SettingError(f"dead_zone = {self.dead_zone} must be at least 0 and below 1.")
         if not np.isfinite([self.bias or 0, *(self.bias_position or [])]).all():
             raise SettingError("The bias and its position must be finite numbers.")
         if self.bias_position is not None and len(self.bias_position) != self.dimensions:
             raise SettingError(f"bias_position needs {self.dimensions} coordinates, as the layers.")
-        if self.link_count == 0:
+        if self.fan_in not in (None, "mean", "sqrt"):
+            raise SettingError(f"fan_in = {self.fan_in!r} must be 'mean', 'sqrt' or None.")
+        span = self.time_constant_range
+        if span and (np.shape(span) != (2,) or span[0] >= span[1] or self.time_constant):
+            raise SettingError("Give either time_constant, or time_constant_range = (low, high).")
+        if self.blocks[-1].stop == 0:
             raise SettingError("The mask leaves no link: allow at least one.")
 
     @property
@@ -79,16 +127,49 @@ class Layers:
         return self.sizes[self.output_layer]
 
     @property
+    def hidden_functions(self) -> list[str]:
+        """The functions of its hidden layers, or what one would have."""
+        hidden = [
+            f for layer, f in enumerate(self.layer_functions, 1) if layer != self.output_layer
+        ]
+        usual = self.activation if isinstance(self.activation, str) else self.output_activation
+        return list(dict.fromkeys(hidden)) or [usual]
+
+    @property
     def function_names(self) -> tuple[str, ...]:
         """The functions that its topology uses. The last is the bias neuron's."""
-        return self.activation, self.output_activation, "identity"
+        return *self.hidden_functions, self.output_activation, "identity"
+
+    def response(self, links: Any) -> Any:
+        """Return the factor on the sum of a neuron with so many links."""
+        return np.maximum(links, 1) ** {None: 0.0, "sqrt": -0.5, "mean": -1.0}[self.fan_in]
+
+    def is_leaky(self, layer: int) -> bool:
+        return bool(self.time_constant_range) or self.time_constants[layer - 1] > 1
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether its networks carry a state from step to step."""
+        leaky = any(map(self.is_leaky, range(1, len(self.sizes))))
+        return leaky or any(block.delayed for block in self.blocks)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """A Block for each connection."""
+        blocks: list[Block] = []
+        for (source, target), mask in zip(self.connections, self.masks, strict=True):
+            delayed = source >= target or (self.synchronous and source > 0)
+            has_bias = self.bias is not None and all(b.target != target for b in blocks)
+            links = self.sizes[source] * self.sizes[target] if mask is None else int(mask.sum())
+            start = blocks[-1].stop if blocks else 0
+            stop = start + links + has_bias * self.sizes[target]
+            blocks.append(Block(source, target, mask, delayed, has_bias, start, stop))
+        return blocks
 
     @cached_property
     def link_count(self) -> int:
-        """The number of weights, found without listing the links."""
-        shapes = zip(pairwise(self.sizes), self.masks, strict=True)
-        between = sum(a * b if mask is None else int(mask.sum()) for (a, b), mask in shapes)
-        return between + (0 if self.bias is None else sum(self.sizes[1:]))
+        """The number of flat weights, found without listing them. Evolved time constants count."""
+        return self.blocks[-1].stop + (sum(self.sizes[1:]) if self.time_constant_range else 0)
 
     @cached_property
     def positions(self) -> NDArray[np.float64]:
@@ -96,27 +177,41 @@ class Layers:
         return np.vstack([*self.layers, self.bias_position or np.zeros(self.dimensions)])
 
     @cached_property
-    def _starts(self) -> list[int]:
+    def starts(self) -> list[int]:
+        """The number of each layer's first neuron, and then the number of neurons."""
         return [0, *np.cumsum(self.sizes).tolist()]
 
     @cached_property
     def links(self) -> Links:
-        """Every link. Each layer of links has its own CPPN output, unless layers differ in z."""
+        """Every link. Each connection has its own CPPN output, unless layers differ in z.
+
+        An evolved time constant is listed last, as a link from its neuron to itself.
+        """
         heights = [np.unique(layer[:, -1]) for layer in self.layers]
         stacked = self.dimensions == 3 and all(len(z) == 1 for z in heights)
         shared = stacked and len(np.unique(heights)) == len(heights)
-        parts = []
-        for layer, mask in enumerate(self.masks):
-            sources, targets = self.sizes[layer : layer + 2]
-            source, target = np.nonzero(np.ones((sources, targets), bool) if mask is None else mask)
-            first, pattern = self._starts[layer + 1], 0 if shared else layer
-            parts.append(np.broadcast_arrays(self._starts[layer] + source, first + target, pattern))
-            if self.bias is not None:
-                pattern += 0 if self.bias_position else len(self.masks)
-                parts.append(np.broadcast_arrays(-1, first + np.arange(targets), pattern))
+        parts, blocks = [], len(self.blocks)
+        for index, block in enumerate(self.blocks):
+            shape = self.sizes[block.source], self.sizes[block.target]
+            source, target = np.nonzero(np.ones(shape, bool) if block.mask is None else block.mask)
+            first, pattern = self.starts[block.target], 0 if shared else index
+            parts.append(
+                np.broadcast_arrays(self.starts[block.source] + source, first + target, pattern)
+            )
+            if block.has_bias:
+                pattern += 0 if self.bias_position else blocks
+                parts.append(np.broadcast_arrays(-1, first + np.arange(shape[1]), pattern))
+        for layer in range(1, len(self.sizes)) if self.time_constant_range else ():
+            neurons = np.arange(*self.starts[layer : layer + 2])
+            parts.append(np.broadcast_arrays(neurons, neurons, 2 * blocks + layer * (not shared)))
         *ends, patterns = (np.concatenate(column) for column in zip(*parts, strict=True))
         columns = *ends, np.unique(patterns, return_inverse=True)[1]
         return Links(*(column.astype(np.int32) for column in columns))
+
+    @cached_property
+    def between_neurons(self) -> NDArray[np.bool_]:
+        """Which flat weights are those of a link between two neurons, the bias neuron apart."""
+        return (self.links.source >= 0) & (np.arange(self.link_count) < self.blocks[-1].stop)
 
     @cached_property
     def link_lengths(self) -> NDArray[np.float64]:
@@ -125,65 +220,48 @@ class Layers:
         lengths = np.linalg.norm(self.positions[source] - self.positions[target], axis=1)
         return np.where(source < 0, 0.0, lengths)
 
-    @cached_property
-    def topology(self) -> Topology:
-        """The wiring that all its networks share. Layers after the output layer are left out."""
-        source, target, _ = self.links
-        end, has_bias = self._starts[self.output_layer + 1], int(self.bias is not None)
-        genes = np.argsort(target, kind="stable")[: np.count_nonzero(target < end)]
-        links = np.zeros(len(genes), LINK)
-        slot = np.where(source < self.inputs, source, source + has_bias)
-        links["source"], links["gene"] = np.where(source < 0, self.inputs, slot)[genes], genes
-        nodes = np.zeros(has_bias + end - self.inputs, NODE)
-        nodes[:has_bias] = (0, 0, 2, 1, self.bias or 0, 0)
-        neurons, bounds = nodes[has_bias:], np.searchsorted(target[genes], np.arange(end + 1))
-        neurons["first"], neurons["last"] = bounds[self.inputs : -1], bounds[self.inputs + 1 :]
-        neurons["response"] = 1
-        neurons["function"][-self.outputs :] = 1
-        neurons["twins"] = np.concatenate(
-            [
-                np.arange(size, 0, -1) if mask is None else np.ones(size)
-                for size, mask in zip(
-                    self.sizes[1 : self.output_layer + 1], self.masks, strict=False
-                )
-            ]
-        )
-        outputs = np.arange(end - self.outputs, end, dtype=np.uint32) + np.uint32(has_bias)
-        wiring = Wiring(nodes[None], links[None], outputs[None], np.array([len(nodes)], np.uint32))
-        return Topology(wiring, self.inputs, self.function_names)
-
     def matrices(self, weights: ArrayLike) -> list[NDArray[np.float32]]:
-        """Return a (sources, targets) matrix for each layer of links, with 0 for masked links.
+        """Return a (sources, targets) matrix for each connection, with 0 for masked links.
 
-        With a bias neuron, each matrix has one more row, the last, for its links.
+        With a bias neuron, each matrix has one more row, the last. It holds the bias links in the
+        first connection into a layer, and 0 in any other.
         """
-        source, target, _ = self.links
         matrices = []
-        for layer, (sources, targets) in enumerate(pairwise(self.sizes)):
-            matrix = np.zeros((sources + (self.bias is not None), targets), np.float32)
-            here = (target >= self._starts[layer + 1]) & (target < self._starts[layer + 2])
-            rows = np.where(source[here] < 0, sources, source[here] - self._starts[layer])
-            matrix[rows, target[here] - self._starts[layer + 1]] = np.asarray(weights)[here]
+        for block in self.blocks:
+            sources, own = self.sizes[block.source], slice(block.start, block.stop)
+            source, target = self.links.source[own], self.links.target[own]
+            matrix = np.zeros(
+                (sources + (self.bias is not None), self.sizes[block.target]), np.float32
+            )
+            rows = np.where(source < 0, sources, source - self.starts[block.source])
+            matrix[rows, target - self.starts[block.target]] = np.asarray(weights)[own]
             matrices.append(matrix)
         return matrices
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Return plain arrays from which `from_arrays` builds the same substrate."""
-        names = "bias bias_position activation output_activation output_layer dead_zone rescale"
-        options = json.dumps({name: getattr(self, name) for name in names.split()})
-        arrays = {"options": np.array(options), "sizes": np.array(self.sizes)}
+        options = {name: getattr(self, name) for name in _OPTIONS}
+        options |= {name: getattr(self, name) for name in _RARE_OPTIONS if getattr(self, name)}
+        if self.connections != _connections(None, len(self.sizes)):
+            options["connections"] = self.connections
+        arrays = {"options": np.array(json.dumps(options)), "sizes": np.array(self.sizes)}
         masks = {f"mask{at}": mask for at, mask in enumerate(self.masks) if mask is not None}
         return {**arrays, "positions": self.positions[:-1], **masks}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         layers = np.split(arrays["positions"], np.cumsum(arrays["sizes"])[:-1])
-        masks = [arrays.get(f"mask{layer}") for layer in range(len(layers) - 1)]
-        return cls(layers, mask=masks, **json.loads(str(arrays["options"])))
+        options = json.loads(str(arrays["options"]))
+        masks = [
+            arrays.get(f"mask{at}") for at in range(len(options.get("connections", layers[1:])))
+        ]
+        return cls(layers, mask=masks, **options)
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("links", "topology", "link_lengths", "positions")
-        return {name: value for name, value in vars(self).items() if name not in derived}
+        cached = (
+            name for name in vars(self) if isinstance(getattr(type(self), name, 0), cached_property)
+        )
+        return {name: vars(self)[name] for name in vars(self).keys() - {*cached}}
 
     def __repr__(self) -> str:
         return f"Substrate(layers of {self.sizes}, {self.link_count} links)"
@@ -220,8 +298,34 @@ def _coordinates(layers: Sequence[ArrayLike]) -> list[NDArray[np.float64]]:
     return arrays
 
 
-def _masks(mask: Mask | None, layers: list[NDArray[np.float64]]) -> list[NDArray[np.bool_] | None]:
-    pairs = list(pairwise(layers))
+def _connections(given: Sequence[Sequence[int]] | None, layers: int) -> list[tuple[int, int]]:
+    if given is None:
+        return [(layer - 1, layer) for layer in range(1, layers)]
+    try:
+        pairs = [(operator.index(source), operator.index(target)) for source, target in given]
+    except (TypeError, ValueError):
+        pairs = []
+    within = all(0 <= source < layers and 0 < target < layers for source, target in pairs)
+    if not within or len({*pairs}) < len(pairs) or len({b for _, b in pairs}) < layers - 1:
+        raise SettingError(
+            f"connections must be different (source, target) pairs of layers, 0 to {layers - 1}, "
+            "which lead into every layer but the inputs, as in [(0, 1), (1, 1)]."
+        )
+    return pairs
+
+
+def _reals(name: str, given: Any) -> Any:
+    """Return time constants as a float or a list of floats."""
+    try:
+        values = np.array(1 if given is None else given, float)
+    except (TypeError, ValueError):
+        values = np.zeros(1)
+    if values.ndim > 1 or not (values.size and np.isfinite(values).all() and values.min() >= 1):
+        raise SettingError(f"{name} = {given!r:.60} must be in steps, and at least 1.")
+    return None if given is None else values.tolist()
+
+
+def _masks(mask: Mask | None, pairs: list[tuple[Any, Any]]) -> list[NDArray[np.bool_] | None]:
     shapes = [(len(sources), len(targets)) for sources, targets in pairs]
     if callable(mask):
         mask = [

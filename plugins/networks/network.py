@@ -1,4 +1,4 @@
-"""Feed-forward networks, one at a time and a population at once."""
+"""Networks, one at a time and a population at once."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, overload
@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.lanes import WIDTH
 from hybridneat.plugins.kernels.tiles import TILE, activate_many
-from hybridneat.plugins.kernels.wiring import LINK, NODE, Floats, Wiring, activate_few
+from hybridneat.plugins.kernels.wiring import NODE, Floats, activate_few, step_rows
 from hybridneat.plugins.networks.layers import MOST_NEURONS, Layers
-from hybridneat.plugins.networks.topology import Topology
+from hybridneat.plugins.networks.topology import Graph, Normaliser, Topology
 from hybridneat.plugins.registry import register
 
 
@@ -36,13 +36,19 @@ class Networks(Sequence["Network"]):
                 "A network that grew its own topology (as under 'neat') has no weights on the "
                 "substrate's links. Use only `activate`, or an algorithm with a fixed substrate."
             )
-        view = self.genes.view()
+        links = self.substrate.link_count
+        view = self.genes.view() if self.genes.shape[1] == links else self.genes[:, :links].copy()
         view.setflags(write=False)
         return view
 
     def activate(self, inputs: ArrayLike) -> Floats:
         """Run every network on inputs of shape (..., inputs). Returns (networks, ..., outputs)."""
         topology, inputs = self.topology, np.asarray(inputs)
+        if topology.memory:
+            raise SettingError(
+                "This network has memory, so use `outputs, state = network.step(inputs, state)`, "
+                "with state=None at the start of an episode."
+            )
         if inputs.shape[-1:] != (topology.inputs,):
             raise SettingError(
                 f"The network has {topology.inputs} inputs, so activate needs an array of shape "
@@ -51,6 +57,47 @@ class Networks(Sequence["Network"]):
         patterns = np.array(inputs.reshape(-1, topology.inputs).T, np.float32, order="C")
         out = self.run(patterns)
         return out.transpose(0, 2, 1).reshape(len(out), *inputs.shape[:-1], out.shape[1])
+
+    def step(self, inputs: ArrayLike, state: Floats | None = None) -> tuple[Floats, Floats]:
+        """Run each network on its own inputs, (networks, ..., inputs), for one step.
+
+        Returns the outputs, (networks, ..., outputs), and the state to pass with the next inputs.
+        A state of None, or a row of zeros, starts an episode. The given state is left unchanged.
+        """
+        topology, inputs = self.topology, np.asarray(inputs)
+        batch, size = inputs.shape[:-1], len(self.genes)
+        if batch[:1] != (size,) or inputs.shape[-1] != topology.inputs:
+            raise SettingError(
+                f"step needs {topology.inputs} inputs for each of {size} network(s): the shape "
+                f"(networks, ..., inputs), or (..., inputs) for one Network. It got {inputs.shape}."
+            )
+        shape = *batch, topology.memory
+        state = (
+            np.zeros(shape, np.float32) if state is None else np.array(state, np.float32, order="C")
+        )
+        if state.shape != shape:
+            raise SettingError(
+                f"The state has the shape {state.shape}, and this step needs {shape}. "
+                "Pass what `step` returned for them, or None."
+            )
+        rows = np.array(inputs, np.float32, order="C").reshape(-1, topology.inputs)
+        owners = np.arange(size).repeat(len(rows) // max(size, 1))
+        outputs = self.step_rows(owners, rows, state.reshape(len(rows), topology.memory))
+        return outputs.reshape(*batch, topology.outputs), state
+
+    def step_rows(self, owners: NDArray[np.int64], inputs: Floats, state: Floats) -> Floats:
+        """As `step`, unchecked, on contiguous rows of networks `owners`. It changes the state."""
+        topology = self.topology
+        return step_rows(*topology.wiring, self.genes, topology.opcodes, owners, inputs, state)
+
+    def normalised(self, normaliser: Normaliser | None) -> "Networks":
+        """Return networks that first shift and scale their inputs by these statistics."""
+        if normaliser is None:
+            return self
+        genes = np.hstack([self.genes, np.ones((len(self), 1), np.float32)])
+        return Networks(
+            self.topology.normalised(normaliser, self.genes.shape[1]), genes, self.substrate
+        )
 
     def run(self, patterns: Floats, tile: int = TILE) -> Floats:
         """As `activate`, unchecked, from contiguous (inputs, n) to (networks, outputs, n).
@@ -92,7 +139,7 @@ class Networks(Sequence["Network"]):
 
 
 class Network:
-    """One feed-forward network. It keeps no state, so a controller is activated once a step.
+    """One network. It keeps no state: one with memory is handed its own at each `step`.
 
     Attributes:
         batch: the same network as a Networks of one.
@@ -115,6 +162,15 @@ class Network:
         """Return the outputs (..., outputs) for one pattern or many, of shape (..., inputs)."""
         return self.batch.activate(inputs)[0]
 
+    def step(self, inputs: ArrayLike, state: Floats | None = None) -> tuple[Floats, Floats]:
+        """Return the outputs for inputs (..., inputs), and the state to pass at the next step.
+
+        A state of None starts an episode. It works with and without memory.
+        """
+        batched = None if state is None else np.asarray(state)[None]
+        outputs, state = self.batch.step(np.asarray(inputs)[None], batched)
+        return outputs[0], state[0]
+
     def copy(self) -> "Network":
         """Return the network in arrays of its own, which do not keep its population alive."""
         return Network(self.batch[np.zeros(1, int)])
@@ -125,44 +181,49 @@ class Network:
         Slots hold the `inputs` values, then the nodes, in an order in which they can be computed.
         Node i gives `function[i](bias[i] + response[i] * sum)`, where the sum of `weight` times
         the value in slot `source` is over the links whose `target` is its slot.
-        `outputs` are slots too.
+        `outputs` are slots too. A link that is `delayed` reads its source's value of the step
+        before, which is 0 at first. Any normalising of the inputs is among the nodes.
         """
         topology = self.batch.topology
-        nodes = topology.wiring.nodes[0, : topology.wiring.sizes[0]]
-        links = topology.wiring.links[0, : nodes["last"].max()]
-        slots = topology.inputs + np.arange(len(nodes))
+        graph = topology.graph()
         return {
-            "inputs": np.array(topology.inputs),
-            "outputs": topology.wiring.outputs[0].astype(int),
-            "function": np.array(topology.function_names)[nodes["function"]],
-            "bias": nodes["bias"].astype(float),
-            "response": nodes["response"].astype(float),
-            "source": links["source"].astype(int),
-            "target": np.repeat(slots, nodes["last"] - nodes["first"]),
-            "weight": self.batch.genes[0, links["gene"]].astype(float),
+            "inputs": np.array(graph.inputs),
+            "outputs": graph.outputs,
+            "function": np.array(topology.function_names)[graph.nodes["function"]],
+            "bias": graph.nodes["bias"].astype(float),
+            "response": graph.nodes["response"].astype(float),
+            "source": graph.source,
+            "target": graph.target,
+            "weight": self.batch.genes[0, graph.gene].astype(float),
+            "delayed": graph.delayed,
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Network":
         """Return the network that `to_arrays` described, without a substrate, or SettingError."""
         arrays = _checked(arrays)
-        inputs, target = int(arrays["inputs"]), arrays["target"]
         names, functions = np.unique(arrays["function"], return_inverse=True)
-        nodes, links = np.zeros(len(functions), NODE), np.zeros(len(target), LINK)
-        bounds = np.searchsorted(target, inputs + np.arange(len(nodes) + 1))
-        nodes["first"], nodes["last"], nodes["function"] = bounds[:-1], bounds[1:], functions
-        nodes["bias"], nodes["response"] = arrays["bias"], arrays["response"]
-        links["source"], links["gene"] = arrays["source"], np.arange(len(links))
-        outputs, sizes = arrays["outputs"].astype(np.uint32), np.array([len(nodes)], np.uint32)
-        wiring = Wiring(nodes[None], links[None], outputs[None], sizes)
-        genes = arrays["weight"].astype(np.float32).reshape(1, len(links))
-        return cls(Networks(Topology(wiring, inputs, tuple(names.tolist())), genes, None))
+        nodes, genes = np.zeros(len(functions), NODE), arrays["weight"].astype(np.float32)
+        nodes["function"], nodes["bias"], nodes["response"] = (
+            functions,
+            arrays["bias"],
+            arrays["response"],
+        )
+        source, target, outputs = (arrays[n].astype(int) for n in ("source", "target", "outputs"))
+        links = source, target, np.arange(len(genes)), arrays["delayed"].astype(bool)
+        graph = Graph(int(arrays["inputs"]), nodes, *links, outputs)
+        return cls(Networks(Topology.of(graph, tuple(names.tolist())), genes[None], None))
 
     def to_neat(self) -> Any:
         """Return the same network as a `neat.nn.FeedForwardNetwork`, which `neat.export` takes."""
         from neat.aggregations import sum_aggregation
         from neat.nn import FeedForwardNetwork
 
+        if self.batch.topology.memory:
+            raise SettingError(
+                "neat-python's networks cannot mix links with and without a delay. For a network "
+                "with memory, use `to_arrays` or `result.export`."
+            )
         arrays = {name: array.tolist() for name, array in self.to_arrays().items()}
         inputs, outputs = arrays["inputs"], arrays["outputs"]
         slots = range(inputs, inputs + len(arrays["bias"]))
@@ -197,13 +258,14 @@ def _checked(given: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
             )
 
     kinds = dict.fromkeys(("inputs", "outputs", "source", "target"), "iu") | {"function": "U"}
-    kinds |= dict.fromkeys(("bias", "response", "weight"), "iuf")
+    kinds |= dict.fromkeys(("bias", "response", "weight"), "iuf") | {"delayed": "b"}
+    given = {"delayed": np.zeros(np.shape(given.get("source", ())), bool), **given}
     arrays = {name: np.asarray(given[name]) for name in kinds if name in given}
     for name, kind in kinds.items():
         require(name in arrays, f"{name!r} is missing")
         typed = arrays[name].dtype.kind in kind or not arrays[name].size
         require(typed and arrays[name].ndim == (name != "inputs"), f"{name!r} has another form")
-    for together in (("function", "bias", "response"), ("source", "target", "weight")):
+    for together in (("function", "bias", "response"), ("source", "target", "weight", "delayed")):
         require(len({len(arrays[name]) for name in together}) == 1, f"{together} differ in length")
     inputs = int(arrays["inputs"])
     outputs, source, target = (arrays[n].astype(np.int64) for n in ("outputs", "source", "target"))
@@ -211,8 +273,8 @@ def _checked(given: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
     require(0 < inputs <= MOST_NEURONS, f"there must be 1 to {MOST_NEURONS:,} inputs")
     require(len(outputs) and ((outputs >= 0) & (outputs < slots)).all(), "an output is no slot")
     require(((target >= inputs) & (target < slots)).all(), "a link's target is no node")
-    require(
-        ((source >= 0) & (source < target)).all(), "a link's source must come before its target"
-    )
+    low, high = (np.where(arrays["delayed"], *bounds) for bounds in ((inputs, 0), (slots, target)))
+    rule = "a link's source must come before its target, or be a node if the link is delayed"
+    require(((source >= low) & (source < high)).all(), rule)
     require((np.diff(target) >= 0).all(), "the links must be in the order of their targets")
     return arrays

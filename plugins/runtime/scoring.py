@@ -1,7 +1,7 @@
 """Calling a problem on seeded draws, and checking what it returns."""
 
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -27,6 +27,8 @@ class Scored(NamedTuple):
     evaluations: Evaluations
     drew: bool = False  # from its `rng`
     drew_globally: bool = False  # from `random` or `numpy.random`, in this call or an earlier one
+    steps: int = 0
+    inputs: Numbers | None = None  # what `Problem.count_steps` takes, if it was given any
 
     @property
     def scores(self) -> Numbers:
@@ -61,21 +63,30 @@ def ask(problem: Problem, generation: int, method: Callable[..., Answer], *args:
 
 
 def _on_draws(
-    problem: Problem, draws: Draws, work: Callable[[np.random.Generator], Answer], repeats: int
-) -> tuple[Answer, bool]:
-    """Return `work(rng)`, with the global generators seeded if it needs them, and if it drew."""
+    problem: Problem, draws: Sequence[Draws], work: Callable[..., Answer], repeats: int
+) -> tuple[Answer, Scored]:
+    """Return `work(*rngs)`, with the global generators seeded if it needs them, and how it went."""
+    tally: list[Any] = []
 
     def attempt() -> tuple[Answer, bool]:
-        rng = stream(problem.run_seed, *draws)
-        untouched = position(rng)
-        return work(rng), position(rng) != untouched
+        rngs = [stream(problem.run_seed, *one) for one in draws]
+        untouched = [*map(position, rngs)]
+        tally.clear()
+        return work(*rngs), [*map(position, rngs)] != untouched
 
     def seed() -> int:
-        return int(stream(problem.run_seed, Purpose.GLOBALS, *draws).integers(2**32))
+        return int(stream(problem.run_seed, Purpose.GLOBALS, *draws[0]).integers(2**32))
 
     # Looking costs more than a built-in problem's whole call.
     watched = problem._edited or not vars(type(problem)).get("_draws_only_from_rng")
-    return problem._global_draws.call(attempt, seed, repeats if watched else 0)
+    vars(problem)["_tally"] = tally
+    try:
+        answer, drew = problem._global_draws.call(attempt, seed, repeats if watched else 0)
+    finally:
+        del vars(problem)["_tally"]
+    sums = [inputs for _, inputs in tally if inputs is not None]
+    counted = sum(steps for steps, _ in tally), np.concatenate(sums) if sums else None
+    return answer, Scored(answer, drew, problem._global_draws.found, *counted)  # type: ignore[arg-type]
 
 
 def score(
@@ -88,8 +99,30 @@ def score(
         return tabulate(who(problem, generation), answer, len(networks))
 
     repeats = 1 if len(networks) > 1 else _REPEATS_OF_ONE_NETWORK
-    found = _on_draws(problem, draws or (Purpose.SCORING, generation), work, repeats)
-    return Scored(*found, problem._global_draws.found)
+    return _on_draws(problem, [draws or (Purpose.SCORING, generation)], work, repeats)[1]
+
+
+def takes_many_draws(problem: Problem) -> bool:
+    """Whether the class that scores has `evaluate_draws(network, rngs)`, to do so at once."""
+    kind, names = type(problem), {"evaluate", "evaluate_batch", "evaluate_draws"}
+    nearest = next(vars(base) for base in kind.__mro__ if names & vars(base).keys())
+    return "evaluate_draws" in nearest and names.isdisjoint(vars(problem))
+
+
+def score_draws(
+    problem: Problem, network: Network, generation: int, draws: Sequence[Draws]
+) -> list[Scored]:
+    """Score one network on each of several draws. Each Scored has one row or more."""
+
+    def work(*rngs: np.random.Generator) -> Evaluations:
+        answer = ask(problem, generation, problem.evaluate_draws, network, rngs)  # type: ignore[attr-defined]
+        return tabulate(who(problem, generation), answer, len(rngs))
+
+    if takes_many_draws(problem) and not problem._global_draws.found:
+        together = _on_draws(problem, draws, work, _REPEATS_OF_ONE_NETWORK)[1]
+        if not together.drew_globally:  # those draws cannot be told apart
+            return [together]
+    return [score(problem, network.batch, generation, one) for one in draws]
 
 
 def measure(
@@ -104,8 +137,7 @@ def measure(
         return Evaluations(checked, np.empty((1, 0)), np.empty((1, 0)))
 
     draws = draws or (Purpose.METRIC, generation)
-    found = _on_draws(problem, draws, work, _REPEATS_OF_ONE_NETWORK)
-    return Scored(*found, problem._global_draws.found)
+    return _on_draws(problem, [draws], work, _REPEATS_OF_ONE_NETWORK)[1]
 
 
 def observe(problem: Problem, network: Network, generation: int) -> dict[str, float]:
@@ -133,7 +165,7 @@ def findings_of(problem: Problem, method: str, network: Network, generation: int
             )
         return {str(name): _unwrapped(value) for name, value in found.items()}
 
-    return _on_draws(problem, (Purpose.ANALYSIS, generation), work, 1)[0]
+    return _on_draws(problem, [(Purpose.ANALYSIS, generation)], work, 1)[0]
 
 
 def _unwrapped(value: Any) -> Any:

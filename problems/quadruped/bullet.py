@@ -12,12 +12,13 @@ from numba import typeof
 
 from hybridneat.plugins import Networks, SettingError
 from hybridneat.plugins.errors import import_extra
+from hybridneat.plugins.kernels.brains import Brains
 from hybridneat.plugins.kernels.compiled import kernel
 from hybridneat.plugins.kernels.lanes import WIDTH
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.problems.quadruped import robot, trial
 from hybridneat.problems.quadruped.robot import Rules, hip, torso_inertia
-from hybridneat.problems.quadruped.trial import Brains, place_legs, seat, supervise
+from hybridneat.problems.quadruped.trial import place_legs, seat, supervise
 
 JOINTS = list(range(12))
 

@@ -34,6 +34,7 @@ class Quadruped(Problem):
     leg_order: str = setting("FL-BL-BR-FR", "The legs' order along the geometry.")
     scramble: bool = setting(False, "Shuffle each layer's coordinates, differently for each run.")
     scramble_seed: int | None = setting(None, "Shuffle them the same way for every run.", ge=0)
+    recurrent: bool = setting(False, "Link the hidden layer to itself, which gives it memory.")
     torso_length: float = setting(0.5, "The short paper's is 0.3.", ge=0.1, le=2)
     torso_width: float = setting(0.3, "The short paper's is 0.15.", ge=0.05, le=2)
     friction: float = setting(1.0, "Between the robot and the ground.", ge=0, le=10)
@@ -56,7 +57,8 @@ class Quadruped(Problem):
         scrambler = self.instance_rng().spawn(1)[0] if self.scramble else None
         if self.scramble_seed is not None:
             scrambler = np.random.default_rng(self.scramble_seed)
-        return Substrate(layers(self.geometry, self.leg_order, scrambler))
+        connections = [(0, 1), (1, 2), *[(1, 1)] * self.recurrent]
+        return Substrate(layers(self.geometry, self.leg_order, scrambler), connections=connections)
 
     @cached_property
     def faults(self) -> NDArray[np.float64]:
@@ -81,7 +83,7 @@ class Quadruped(Problem):
         return reduced if self.engine == "reduced" else bullet.World()
 
     def _controllers(self, networks: Networks) -> Networks:
-        shape = networks.topology.inputs, networks.topology.wiring.outputs.shape[1]
+        shape = networks.topology.inputs, networks.topology.outputs
         if shape != (NEURONS, NEURONS):
             raise SettingError(f"A controller needs {NEURONS} inputs and outputs, not {shape}.")
         return networks

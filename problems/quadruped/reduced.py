@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybridneat.plugins import Networks
+from hybridneat.plugins.kernels.brains import Brains
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
 from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
 from hybridneat.plugins.kernels.wiring import Floats
@@ -26,7 +27,7 @@ from hybridneat.problems.quadruped.robot import (
     hip,
     torso_inertia,
 )
-from hybridneat.problems.quadruped.trial import Brains, place_legs, seat, supervise
+from hybridneat.problems.quadruped.trial import place_legs, seat, supervise
 from hybridneat.problems.quadruped.vectors import (
     Matrix,
     Vector,

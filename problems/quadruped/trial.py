@@ -5,16 +5,15 @@ calls `place_legs` and `supervise`, and then drives the joints at SPEED for one 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridneat.plugins import Networks
+from hybridneat.plugins.kernels.brains import Brains, take_seat, think
 from hybridneat.plugins.kernels.compiled import helper, inlined
 from hybridneat.plugins.kernels.elementary import atan2, cos, sin
 from hybridneat.plugins.kernels.lanes import (
-    WIDTH,
     Lanes,
     at_least,
     at_most,
@@ -24,7 +23,7 @@ from hybridneat.plugins.kernels.lanes import (
     store,
     where,
 )
-from hybridneat.plugins.kernels.wiring import Floats, propagate
+from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.problems.quadruped import robot
 from hybridneat.problems.quadruped.robot import Rules, hip
 from hybridneat.problems.quadruped.vectors import (
@@ -110,37 +109,13 @@ class Trace(NamedTuple):
         )
 
 
-class Brains(NamedTuple):
-    """A population's networks, and the room to run one in each lane."""
-
-    nodes: Any
-    links: Any
-    outputs: Any
-    sizes: Any
-    genes: Floats
-    opcodes: Any
-    seated: Any  # (WIDTH,): which network each lane runs, or -1
-    weights: Floats  # (links, WIDTH): their genes, where they share a topology
-    values: Floats  # (slots, WIDTH)
-    wanted: Floats  # (NEURONS, WIDTH): their outputs
-
-    @classmethod
-    def of(cls, networks: Networks) -> "Brains":
-        wiring, genes = networks.topology.wiring, networks.genes
-        heights = genes.shape[1], NEURONS + wiring.nodes.shape[1], NEURONS
-        room = (np.zeros((height, WIDTH), np.float32) for height in heights)
-        return cls(*wiring, genes, networks.topology.opcodes, np.full(WIDTH, -1), *room)
-
-
 @helper
 def seat(state: Floats, brains: Brains, lane: int, network: int) -> None:
     """Start a trial of a network in a lane."""
     for row in range(len(state)):
         state[row, lane] = 0
     state[POSITION + 2, lane], state[ATTITUDE + 3, lane] = robot.DROP_HEIGHT, 1
-    brains.seated[lane] = network
-    for gene in range(len(brains.weights)):
-        brains.weights[gene, lane] = brains.genes[network, gene]
+    take_seat(brains, lane, network)
 
 
 @helper
@@ -203,25 +178,6 @@ def _sense(state: Floats, rules: Rules, turn: Matrix, senses: Floats) -> None:
     store(senses, 3 * COLUMNS + 4, math.pi * sin(load(state, STEPS) * (rules.step / 0.12)))
 
 
-@helper
-def _think(brains: Brains) -> None:
-    values, opcodes = brains.values, brains.opcodes
-    if len(brains.sizes) == 1:
-        nodes = brains.nodes[0][: brains.sizes[0]]
-        propagate(nodes, brains.links[0], brains.weights, opcodes, values, NEURONS)
-        for output in range(NEURONS):
-            store(brains.wanted, output, load(values, brains.outputs[0, output]))
-        return
-    # Each grown network runs on all lanes, and only its own lane's outputs are kept.
-    for lane in range(WIDTH):
-        network = brains.seated[lane]
-        if network >= 0:
-            nodes = brains.nodes[network][: brains.sizes[network]]
-            propagate(nodes, brains.links[network], brains.genes[network], opcodes, values, NEURONS)
-            for output in range(NEURONS):
-                brains.wanted[output, lane] = values[brains.outputs[network, output], lane]
-
-
 @inlined
 def _command(state: Floats, rules: Rules, outputs: Floats) -> None:
     for joint in range(12):
@@ -240,5 +196,5 @@ def supervise(state: Floats, rules: Rules, brains: Brains) -> None:
     turn = rotation(state, ATTITUDE)
     _judge(state, rules, _feel_ground(state, rules, turn))
     _sense(state, rules, turn, brains.values)
-    _think(brains)
+    think(brains)
     _command(state, rules, brains.wanted)

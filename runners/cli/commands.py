@@ -74,6 +74,13 @@ def _assignments(texts: list[str] | None, option: str = "--set") -> dict[str, An
     return settings
 
 
+def _one_run(folder: Path) -> Any:
+    from hybridneat.runners import StudyResult, load
+
+    found = load(folder)
+    return found.best_run() if isinstance(found, StudyResult) else found
+
+
 def _own_problem(reference: str | None, result: Any) -> Any:
     from hybridneat.runners.runs.resolve import instantiate, resolve_problem
 
@@ -227,14 +234,24 @@ def replay(
     plugins: Plugins = None,
 ) -> None:
     """Write an animation of the champion. It needs no display."""
-    from hybridneat.runners import StudyResult, load
-
     _import(plugins)
-    found = load(folder)
-    result = found.best_run() if isinstance(found, StudyResult) else found
+    result = _one_run(folder)
     instance = _own_problem(problem, result) or result.problem
     for path in instance.replay(result.champion.network, folder, window=window):
         print(path)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run, or a study for its best run.")],
+    file: Annotated[Path | None, Argument(help="By default, DIR/champion.onnx.")] = None,
+    problem: OwnProblem = None,
+    plugins: Plugins = None,
+) -> None:
+    """Write the champion as an ONNX model, which runs without hybridneat."""
+    _import(plugins)
+    result = _one_run(folder)
+    print(result.export(file or folder / "champion.onnx", _own_problem(problem, result)))
 
 
 @app.command("list")

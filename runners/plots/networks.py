@@ -55,19 +55,19 @@ def _layered(graph: Any, inputs: list[Any], outputs: list[Any]) -> dict[Any, Any
     return places
 
 
-def _draw_graph(ax: Axes, graph: Any, places: Any, *, upright: bool, bow: float) -> None:
-    edges = list(graph.edges(data="weight"))
-    ends = np.reshape([[places[a], places[b]] for a, b, _ in edges], (-1, 2, 2))
-    ends = ends[..., ::-1] if upright else ends
-    weights = np.array([weight for _, _, weight in edges])
+def _draw_links(ax: Axes, ends: Any, weights: Any, bow: float, dashed: bool = False) -> None:
+    """Draw links between (links, 2, 2) places. One from a node to itself is a loop."""
     strokes = _strokes(ends[:, 0], ends[:, 1], weights)
     # A straight link could run through other nodes, and seem to end there.
     start, end = strokes["segments"][:, :1], strokes["segments"][:, 1:]
-    along = np.linspace(0, 1, 16)[:, None]
+    along = np.linspace(0, 1, 24)[:, None]
     aside = bow * along * (1 - along) * (end - start)[..., ::-1] * (-1, 1)
-    strokes["segments"] = start + along * (end - start) + aside
-    ax.add_collection(LineCollection(**strokes))
-    ax.set(xlim=(-0.08, 1.08), ylim=(-0.05, 1.05))
+    loop = 0.025 * np.hstack([np.sin(2 * np.pi * along), 1.6 - 1.6 * np.cos(2 * np.pi * along)])
+    strokes["segments"] = start + np.where(
+        (start == end).all(2, keepdims=True), loop, along * (end - start) + aside
+    )
+    ax.add_collection(LineCollection(**strokes, linestyles="--" if dashed else "-"))
+    ax.set(xlim=(-0.08, 1.08), ylim=(-0.05, 1.1 if dashed else 1.05))
     ax.set_axis_off()
 
 
@@ -88,7 +88,9 @@ def cppn_graph(ax: Axes, result: Result) -> Axes:
         raise SettingError("This run has no CPPN to draw.")
     roles = {r: [n for n, role in graph.nodes(data="role") if role == r] for r in _FILL}
     places = _layered(graph, roles["input"], roles["output"])
-    _draw_graph(ax, graph, places, upright=False, bow=0.45)
+    edges = list(graph.edges(data="weight"))
+    ends = np.reshape([[places[a], places[b]] for a, b, _ in edges], (-1, 2, 2))
+    _draw_links(ax, ends, np.array([weight for _, _, weight in edges]), bow=0.45)
     size = 9 if len(graph) < 16 else 6 if len(graph) < 50 else 4
     for node, facts in graph.nodes(data=True):
         box = {"boxstyle": "round", "facecolor": _FILL[facts["role"]], "linewidth": 0.5}
@@ -105,14 +107,16 @@ def _map(ax: Axes, substrate: Layers, weights: Any, layer: int, label: str) -> A
     image.set_interpolation("nearest" if max(matrix.shape) < 300 else "auto")
     ax.figure.colorbar(image, ax=ax, label=label)
     bias = "" if substrate.bias is None else " (bias last)"
-    ax.set(xlabel=f"target neuron, layer {layer + 1}", ylabel=f"source neuron, layer {layer}{bias}")
+    block = substrate.blocks[layer]
+    source = f"source neuron, layer {block.source}{', a step before' * block.delayed}"
+    ax.set(xlabel=f"target neuron, layer {block.target}", ylabel=source + bias * block.has_bias)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     return ax
 
 
 def weight_map(ax: Axes, network: Network, layer: int = 0) -> Axes:
-    """Draw one layer of links as a matrix of sources by targets."""
+    """Draw one connection's links as a matrix of sources by targets. `layer` is its place."""
     return _map(ax, _substrate(network), network.weights, layer, "weight")
 
 
@@ -141,7 +145,7 @@ def substrate_3d(ax: Any, network: Network) -> Any:
     depth = layers + 0.2 * depth / max(np.abs(depth).max(), 1e-6)
     points = np.column_stack([depth, flat[:, 0], flat[:, 1]])
     source, target, _ = substrate.links
-    real = source >= 0
+    real = substrate.between_neurons & (source != target)
     strokes = _strokes(points[source[real]], points[target[real]], network.weights[real])
     if len(strokes["segments"]):
         ax.add_collection3d(Line3DCollection(strokes.pop("segments"), **strokes))
@@ -154,32 +158,54 @@ def substrate_3d(ax: Any, network: Network) -> Any:
     return ax
 
 
-def network_drawing(ax: Axes, network: Network) -> Axes:
-    """Draw neurons and expressed links, inputs at the bottom. On a substrate, left is left."""
-    substrate, graph = network.substrate, nx.DiGraph()
-    if substrate is None:
-        arrays = network.to_arrays()
-        inputs = list(range(int(arrays["inputs"])))
-        graph.add_nodes_from(range(len(inputs) + len(arrays["bias"])))
-        source, target, weights = arrays["source"], arrays["target"], arrays["weight"]
-    else:
-        graph.add_nodes_from(range(sum(substrate.sizes)))
-        real = substrate.links.source >= 0
-        source, target, weights = (a[real] for a in (*substrate.links[:2], network.weights))
-    strongest = np.argsort(np.abs(weights))[-_MOST_LINKS:]
-    graph.add_weighted_edges_from(
-        zip(*(a[strongest] for a in (source, target, weights)), strict=True)
+def _places_on(substrate: Layers) -> Any:
+    across = [
+        (layer[:, 0].argsort(kind="stable").argsort() + 0.5) / len(layer)
+        for layer in substrate.layers
+    ]
+    return np.column_stack(
+        [np.concatenate(across), _layer_of_each(substrate) / (len(substrate.sizes) - 1)]
     )
-    if substrate is None:
-        places = _layered(graph, inputs, arrays["outputs"].tolist())
+
+
+def _grown_places(arrays: Any) -> Any:
+    graph, inputs, now = nx.DiGraph(), int(arrays["inputs"]), ~arrays["delayed"]
+    graph.add_nodes_from(range(inputs + len(arrays["bias"])))
+    graph.add_edges_from(
+        zip(arrays["source"][now].tolist(), arrays["target"][now].tolist(), strict=True)
+    )
+    places = _layered(graph, list(range(inputs)), arrays["outputs"].tolist())
+    return np.array([places[node][::-1] for node in range(len(graph))])
+
+
+def network_drawing(ax: Axes, network: Network) -> Axes:
+    """Draw neurons and expressed links, inputs at the bottom. On a substrate, left is left.
+
+    Links that read the step before are dashed.
+    """
+    if (substrate := network.substrate) is None:
+        arrays = network.to_arrays()
+        source, target, weights, delayed = (
+            arrays[n] for n in ("source", "target", "weight", "delayed")
+        )
+        places, bow = _grown_places(arrays), 0.45
     else:
-        across = [
-            (layer[:, 0].argsort(kind="stable").argsort() + 0.5) / len(layer)
-            for layer in substrate.layers
-        ]
-        heights = _layer_of_each(substrate) / (len(substrate.sizes) - 1)
-        places = dict(enumerate(zip(heights, np.concatenate(across), strict=True)))
-    _draw_graph(ax, graph, places, upright=True, bow=0.45 if substrate is None else 0)
-    heights, across = np.transpose(list(places.values()))
-    ax.scatter(across, heights, s=min(90, 3000 / len(places)), c="white", edgecolors="k", zorder=3)
+        real = np.flatnonzero(substrate.between_neurons)
+        source, target, weights = (a[real] for a in (*substrate.links[:2], network.weights))
+        blocks = np.searchsorted([block.stop for block in substrate.blocks], real, "right")
+        delayed = np.array([block.delayed for block in substrate.blocks])[blocks]
+        skips = any(block.target > block.source + 1 for block in substrate.blocks)
+        places, bow = _places_on(substrate), 0.25 * skips
+    ends = np.stack([places[source], places[target]], axis=1)
+    _draw_links(ax, ends[~delayed], weights[~delayed], bow)
+    if delayed.any():
+        _draw_links(ax, ends[delayed], weights[delayed], 0.9, dashed=True)
+    ax.scatter(
+        places[:, 0],
+        places[:, 1],
+        s=min(90, 3000 / len(places)),
+        c="white",
+        edgecolors="k",
+        zorder=3,
+    )
     return ax

@@ -61,10 +61,11 @@ def champion_pictures(result: Result, whose: str) -> Iterator[Picture]:
             yield _single("cppn", caption, plots.cppn_graph, result)
     if network.substrate is None or network.substrate.link_count <= _MOST_DRAWN_LINKS:
         caption = f"The champion of {whose}, inputs at the bottom. Red excites, blue inhibits."
+        caption += " Dashed links read the step before." * bool(network.batch.topology.memory)
         yield _single("network", caption, plots.network_drawing, network)
     if network.substrate is None:
         return
-    layers = len(network.substrate.sizes) - 1
+    layers = len(network.substrate.connections)
     yield _by_layer(
         "weights", f"The champion's weights in {whose}.", plots.weight_map, network, layers
     )

@@ -130,10 +130,8 @@ class ProblemReferee(Referee):
         if not (suspect or self.problem.remember_scores):  # a remembered score cannot change
             return False
         row = int(scored.scores.argmax())
-        trials = [
-            (networks[row], (Purpose.CHOICE, draw)) for draw in range(_REPEATS if suspect else 1)
-        ]
-        seen = self.evaluator.rescore(trials, generation)
+        draws = [(Purpose.CHOICE, draw) for draw in range(_REPEATS if suspect else 1)]
+        seen = self.evaluator.rescore(networks[row], generation, draws).tolist()
         seen += [scored.scores[row]] if is_splittable(self.problem) else []
         # Alone, a network's sums may be rounded in another order.
         return not np.allclose(seen, seen[0], rtol=1e-5, atol=0)
@@ -141,7 +139,7 @@ class ProblemReferee(Referee):
     def metric(self, network: Network, score: float, generation: int, varies: bool) -> float:
         if not (varies or overrides(self.problem, "measure")):
             return score
-        return self.evaluator.measure(network, generation)[0].scores.item()
+        return self.evaluator.measure(network, generation).item()
 
     def race(
         self, challenger: Champion, holder: Champion, standing: Standing
@@ -174,8 +172,8 @@ class ProblemReferee(Referee):
 
     def _fill(self, scores: Numbers, network: Network, draws: Any, generation: int) -> None:
         if len(missing := draws[np.isnan(scores[draws])]):
-            trials = [(network, (Purpose.CHOICE, draw)) for draw in missing.tolist()]
-            scores[missing] = np.array(self.evaluator.rescore(trials, generation)) - self.cost(
+            named = [(Purpose.CHOICE, draw) for draw in missing.tolist()]
+            scores[missing] = self.evaluator.rescore(network, generation, named) - self.cost(
                 network.batch
             )
             self.evaluator.spent += len(missing)
@@ -184,8 +182,7 @@ class ProblemReferee(Referee):
         if not (noisy or overrides(self.problem, "measure")):
             return champion.metric
         draws = [(Purpose.CONFIRMATION, generation, draw) for draw in range(_CONFIRMATIONS)]
-        measured = self.evaluator.measure(champion.network, generation, draws)
-        values = np.concatenate([one.scores for one in measured])
+        values = self.evaluator.measure(champion.network, generation, draws)
         return float(values[0] if (values == values[0]).all() else values.mean())
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hybridneat.plugins import EvaluationError, Network, Networks, Problem, setting
-from hybridneat.plugins.evaluation import Evaluations, concatenate
+from hybridneat.plugins.evaluation import Evaluations, Numbers, concatenate
 from hybridneat.plugins.problem import is_splittable, overrides, scores_singly
 from hybridneat.plugins.runtime import scoring
 from hybridneat.plugins.runtime.scoring import Draws, Scored
@@ -39,13 +39,21 @@ def keys(networks: Networks) -> list[str]:
     return [hashlib.sha256(b"/".join(row)).hexdigest()[:32] for row in rows]
 
 
+def _packed(networks: Networks) -> tuple[Any, ...]:
+    """A worker has the substrate already, and its wiring may be as large as a hundred networks."""
+    if networks.substrate is None:
+        return networks.topology, networks.genes, None
+    return None, networks.weights, networks.topology.normaliser
+
+
 def _in_worker(
-    function: Callable[..., Any], parts: Any, arguments: Any, limit: float | None, problem: Problem
+    function: Callable[..., Any], packed: Any, arguments: Any, limit: float | None, problem: Problem
 ) -> Any:
-    topology, genes = parts
-    networks = (
-        problem.substrate.networks(genes) if topology is None else Networks(topology, genes, None)
-    )
+    topology, genes, normaliser = packed
+    if topology is None:
+        networks = problem.substrate.networks(genes).normalised(normaliser)
+    else:
+        networks = Networks(topology, genes, None)
     with time_limit(limit * len(networks)) if limit else nullcontext():
         return function(problem, networks, *arguments)
 
@@ -59,13 +67,14 @@ class Evaluator(ExitStack):
 
     Attributes:
         spent: how many networks it has scored for selection, or to choose a champion.
+        steps: how many steps the problem has counted, in any call.
         remembered: the last generation's evaluations, by `keys`, if the problem lets it keep them.
     """
 
     def __init__(self, problem: Problem, settings: EvaluatorSettings) -> None:
         super().__init__()
         self.problem, self.settings = problem, settings
-        self.spent = 0
+        self.spent = self.steps = 0
         self.remembered: Memory = {}
         self.workers = None
         if settings.workers > 1 or settings.evaluation_seconds:  # only a process can be stopped
@@ -84,7 +93,7 @@ class Evaluator(ExitStack):
             partial(
                 _in_worker,
                 function,
-                (None if n.substrate else n.topology, n.genes),
+                _packed(n),
                 (generation, *rest),
                 limit,
             )
@@ -111,15 +120,22 @@ class Evaluator(ExitStack):
 
     def score(self, networks: Networks, generation: int) -> Scored:
         """Score networks on a generation's draws, without counting or remembering them."""
-        if (parts := self._parts(len(networks))) == 1:
-            return self._each(scoring.score, [(networks, ())], generation)[0]
-        bounds = np.linspace(0, len(networks), parts + 1).astype(int)
-        calls = [(networks[start:stop], ()) for start, stop in pairwise(bounds)]
-        evaluations, drew, globally = zip(
-            *self._each(scoring.score, calls, generation), strict=True
-        )
+        parts = self._parts(len(networks))
+        bounds = np.linspace(0, len(networks), parts + 1).astype(int) if parts > 1 else ()
+        calls = [(networks[start:stop], ()) for start, stop in pairwise(bounds)] or [(networks, ())]
+        return self._joined(self._each(scoring.score, calls, generation), generation)
+
+    def _joined(self, parts: list[Scored], generation: int) -> Scored:
+        """Count their steps, and return them as one."""
+        self.steps += sum(part.steps for part in parts)
+        if len(parts) == 1:
+            return parts[0]
+        evaluations, drew, globally, steps, inputs = zip(*parts, strict=True)
         joined = concatenate(scoring.who(self.problem, generation), list(evaluations))
-        return Scored(joined, any(drew), any(globally))
+        sums = [own for own in inputs if own is not None]
+        return Scored(
+            joined, any(drew), any(globally), sum(steps), np.concatenate(sums) if sums else None
+        )
 
     def score_generation(self, networks: Networks, generation: int, noisy: bool) -> Scored:
         """Score a population. Unless scores are `noisy`, those that it remembers are reused."""
@@ -146,17 +162,25 @@ class Evaluator(ExitStack):
         self.remembered = {"keys": np.array(wanted, "S"), **evaluations._asdict()}
         return scored._replace(evaluations=evaluations) if scored else Scored(evaluations)
 
-    def rescore(self, trials: Sequence[tuple[Network, Draws]], generation: int) -> list[float]:
-        """Return each network's score on its own draws, alone."""
-        calls = [(network.batch, (draws,)) for network, draws in trials]
-        return [one.scores.item() for one in self._each(scoring.score, calls, generation)]
+    def rescore(self, network: Network, generation: int, draws: Sequence[Draws]) -> Numbers:
+        """Return a network's score on each of the draws, alone."""
+        apart = self.workers and (
+            self.settings.evaluation_seconds or not scoring.takes_many_draws(self.problem)
+        )
+        calls = [
+            (network.batch, (some,)) for some in ([[one] for one in draws] if apart else [draws])
+        ]
+        answers = self._each(partial(_of_one, scoring.score_draws), calls, generation)
+        return self._joined([part for parts in answers for part in parts], generation).scores
 
     def measure(
         self, network: Network, generation: int, draws: Sequence[Draws | None] = (None,)
-    ) -> list[Scored]:
+    ) -> Numbers:
         """Return a network's metric on each of the draws."""
         calls = [(network.batch, (one,)) for one in draws]
-        return self._each(partial(_of_one, scoring.measure), calls, generation)
+        return self._joined(
+            self._each(partial(_of_one, scoring.measure), calls, generation), generation
+        ).scores
 
     def observe(self, network: Network, generation: int) -> dict[str, float]:
         if not overrides(self.problem, "observe"):

@@ -10,13 +10,22 @@ import numpy as np
 from hybridneat.plugins import EvaluationError, Fitness, Networks, Search, SettingError
 from hybridneat.plugins.encoding import count, individual, take
 from hybridneat.plugins.evaluation import Evaluations, Numbers
+from hybridneat.plugins.networks.topology import Normaliser
 from hybridneat.plugins.runtime.randomness import Purpose, stream
 from hybridneat.plugins.runtime.scoring import Scored, ask, log_weights
+from hybridneat.plugins.search import Memory
 from hybridneat.runners.runs.champions import ProblemReferee, Referee, remeasured
 from hybridneat.runners.runs.evaluator import Evaluator, keys
 from hybridneat.runners.runs.plan import Plan
 from hybridneat.runners.runs.starts import first_population
-from hybridneat.runners.store.snapshot import HISTORY_COLUMNS, Champion, Snapshot, Standing, State
+from hybridneat.runners.store.snapshot import (
+    HISTORY_COLUMNS,
+    STEPS,
+    Champion,
+    Snapshot,
+    Standing,
+    State,
+)
 
 FIRST_SCORES = 6
 
@@ -57,6 +66,14 @@ def link_costs(plan: Plan, networks: Networks) -> Any:
     lengths = lengths if lengths.any() else np.ones_like(lengths)
     expressed = np.where(networks.weights != 0, lengths, 0).sum(axis=1)
     return plan.settings.link_cost * expressed / lengths.sum()
+
+
+def _with_inputs(known: Memory, seen: Numbers | None) -> Memory:
+    """Return the sums behind the normalisers, once a generation has `seen` these inputs."""
+    last = {"last": known["next"]} if "next" in known else {}
+    if seen is None:
+        return {**known, **last}
+    return last | {"next": known.get("next", 0) + seen.sum(axis=0)}
 
 
 class _Asked(NamedTuple):
@@ -106,7 +123,10 @@ class Evolution:
             if switch_is_due(self.plan, self.snapshot):
                 state, search = self._switched(state), None
             if not state.genomes:
-                state = replace(state, genomes=first_population(self.plan, self.encodings[0]))
+                known = {"next": self.plan.normaliser.sums} if self.plan.normaliser else {}
+                state = replace(
+                    state, genomes=first_population(self.plan, self.encodings[0]), inputs=known
+                )
             search = search or self._new_search(state)
             if state.generation and self._goal(state.generation) != self._goal(
                 state.generation - 1
@@ -147,6 +167,7 @@ class Evolution:
             scored=state.genomes,
             genomes=children,
             memory=search.memory(),
+            inputs=_with_inputs(state.inputs, scored.inputs),
             remembered=self.evaluator.remembered if self.evaluator else {},
             first_scores=state.first_scores
             if generation
@@ -165,6 +186,10 @@ class Evolution:
         rng = stream(self.plan.seed, Purpose.SWITCH, state.generation)
         genomes = self.plan.stages[state.phase + 1].adapter(state.scored, source, target, rng)
         switches = (*state.switches, state.generation)
+        # The networks cross unchanged, so the statistics of their inputs stand still too.
+        state = replace(
+            state, inputs={"next": state.inputs["last"]} if "last" in state.inputs else {}
+        )
         return replace(
             state, switches=switches, genomes=genomes, memory={}, before_switch=state.champion
         )
@@ -187,7 +212,7 @@ class Evolution:
                 f"for a population of {self.plan.settings.population}. Its encoding, search and "
                 "adapter must return one row for each individual."
             )
-        return networks
+        return networks.normalised(Normaliser.of(state.inputs["next"]) if state.inputs else None)
 
     def _judge(
         self, state: State, networks: Networks, scored: Scored, scores: Numbers
@@ -229,6 +254,11 @@ class Evolution:
         )
         row = dict(zip(HISTORY_COLUMNS, values, strict=True))
         seen = self.evaluator.observe(best.network, best.generation) if self.evaluator else {}
+        steps = self.evaluator.steps if self.evaluator else 0
+        if STEPS not in seen and (STEPS in history if best.generation else steps):
+            row[STEPS] = steps + (history[STEPS][best.generation - 1] if best.generation else 0)
+        if self.evaluator:
+            self.evaluator.steps = 0
         names = [*row, *seen]
         if names != (list(history) or list(dict.fromkeys(names))):
             raise EvaluationError(

@@ -14,6 +14,7 @@ from hybridneat.plugins import (
     register,
     setting,
 )
+from hybridneat.plugins.networks.topology import Normaliser
 from hybridneat.plugins.settings import REQUIRED, Configurable
 from hybridneat.runners.store.description import digest, plain, substrate_digest
 from hybridneat.runners.store.versions import plugin_versions
@@ -99,6 +100,7 @@ class Plan:
         description: the same as JSON, for `run.json`. Two runs with equal descriptions, of the
             same code, are equal for as long as both go on.
         start: the first population or, with a single row, the parent of it.
+        normaliser: that of the champion that it starts from, if it has one.
         hooks: the caller's `toolbox` and `reporters`, if any.
     """
 
@@ -107,6 +109,7 @@ class Plan:
     stages: tuple[Stage, ...]
     settings: RunSettings
     start: Genomes | None = None
+    normaliser: Normaliser | None = None
     hooks: Mapping[str, Any] = field(default_factory=dict)
     description: dict[str, Any] = field(default_factory=dict)
 

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from hybridneat.plugins.problem import overrides
 from hybridneat.runners.runs.plan import Plan
 from hybridneat.runners.store.description import plain
 from hybridneat.runners.store.files import FORMAT
 from hybridneat.runners.store.fingerprint import Parts, Walk, settled
 from hybridneat.runners.store.run_folder import FACTS
-from hybridneat.runners.store.snapshot import HISTORY_COLUMNS, Snapshot
+from hybridneat.runners.store.snapshot import HISTORY_COLUMNS, STEPS, Snapshot
 from hybridneat.runners.store.versions import packages_of, provider, versions
 
 
@@ -69,11 +70,12 @@ class Recorder:
         ):
             self.parts = settled(self.parts, self._before, fingerprint(plan))
         champion: dict[str, Any] = {}
+        counted = STEPS in history and isinstance(history[STEPS][0], int)  # observations are floats
         if state.champion is not None:
             champion = {name: getattr(state.champion, name) for name in FACTS}
             if state.standing.confirmed is not None:
                 champion["metric"] = state.standing.confirmed
-            own = (name for name in history if name not in HISTORY_COLUMNS)
+            own = (name for name in history if name not in HISTORY_COLUMNS + (STEPS,) * counted)
             champion["observed"] = {name: history[name][state.champion.generation] for name in own}
         last = state.generation - 1
         outcome = {
@@ -83,6 +85,8 @@ class Recorder:
             "metric": plan.problem.metric._asdict(),
             "generations_done": state.generation,
             "evaluations": history["evaluations"][last] if champion else 0,
+            "steps": history[STEPS][last] if counted else None,
+            "own_export": overrides(plan.problem, "to_onnx"),
             "switches": state.switches,
             "seconds": round(state.seconds, 4),
             "champion": champion,

@@ -19,6 +19,7 @@ from hybridneat.plugins import (
 from hybridneat.plugins.runtime.scoring import measure
 from hybridneat.runners.runs.plan import Plan
 from hybridneat.runners.store.description import substrate_digest
+from hybridneat.runners.store.files import replacing
 from hybridneat.runners.store.run_folder import STUDY_RECORD, RunFolder
 from hybridneat.runners.store.snapshot import HISTORY_COLUMNS, Champion
 
@@ -71,7 +72,9 @@ class Result:
     @property
     def observed(self) -> list[str]:
         """The history's columns that the problem has added."""
-        return list(self.history.columns[len(HISTORY_COLUMNS) :])
+        return list(
+            self.history.columns[len(HISTORY_COLUMNS) + (self.record.get("steps") is not None) :]
+        )
 
     @property
     def problem(self) -> Problem:
@@ -119,14 +122,35 @@ class Result:
         changed = (problem or self.problem).instance(self.seed).with_settings(**changes)
         encoding = self.encoding(changed.substrate)
         try:
-            network = encoding.express(self.champion.genome)[0]
+            networks = encoding.express(self.champion.genome)
         except SettingError as error:
             phase = self.record["phases"][self.champion.phase]["name"]
             raise SettingError(
                 f"The champion comes from {phase!r}, whose genes do not fit the changed substrate. "
                 f"Only a CPPN alone can be drawn at another resolution. ({error})"
             ) from error
-        return measure(changed, network, self.champion.generation).scores.item()
+        normaliser = self.champion.network.batch.topology.normaliser
+        if normaliser and len(normaliser.mean) != networks.topology.inputs:
+            raise SettingError("The champion normalises its inputs, so their number cannot change.")
+        return measure(
+            changed, networks.normalised(normaliser)[0], self.champion.generation
+        ).scores.item()
+
+    def export(self, path: str | os.PathLike[str], problem: Problem | None = None) -> Path:
+        """Write the champion as an ONNX model, which needs nothing of ours. Returns its path.
+
+        It takes float32 rows and gives the network's outputs or, for an environment, takes raw
+        observations and gives actions. With memory, it also takes and gives a `state`, which
+        starts as zeros. `problem` stands in for the run's own, if that is not registered.
+        """
+        file = Path(path).expanduser()
+        if file.suffix != ".onnx":
+            raise SettingError(f"{file} must end in .onnx. For plain arrays, use `to_arrays`.")
+        wraps = self.record.get("own_export", self.record["problem"] in register.problem.names())
+        model = (problem or (self.problem if wraps else Problem())).to_onnx(self.champion.network)
+        with replacing(file) as stream:
+            stream.write(model.SerializeToString())
+        return file
 
     def __repr__(self) -> str:
         return (

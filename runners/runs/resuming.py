@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins import FolderError, Networks
+from hybridneat.plugins import FolderError, Networks, Substrate
 from hybridneat.plugins.encoding import take
 from hybridneat.plugins.evaluation import Numbers
 from hybridneat.plugins.problem import is_splittable, overrides
@@ -54,7 +54,10 @@ def edits(record: Mapping[str, Any], parts: Parts, unchanged: Collection[str]) -
 
 def _nudged(networks: Networks, rng: np.random.Generator) -> Networks:
     factors = 1 + _ROUNDING * rng.standard_normal(networks.genes.shape, np.float32)
-    return Networks(networks.topology, networks.genes * factors, networks.substrate)
+    if not isinstance(networks.substrate, Substrate):
+        return Networks(networks.topology, networks.genes * factors, None)
+    weights = networks.weights * factors[:, : networks.substrate.link_count]
+    return networks.substrate.networks(weights).normalised(networks.topology.normaliser)
 
 
 class Retrial:
@@ -108,7 +111,7 @@ class Retrial:
         genomes = first_population(plan, encoding)
         if not len(stored):  # format 1 has only the best
             networks, stored = (
-                encoding.express(genomes),
+                encoding.express(genomes).normalised(plan.normaliser),
                 self.stored.history["score"][:1].to_numpy(),
             )
             return self._agreement(
@@ -117,20 +120,22 @@ class Retrial:
                 lambda n: (self._score(n, 0) - link_costs(plan, n)).max(keepdims=True),
             )
         rows = slice(len(stored) if is_splittable(plan.problem) else None)
-        networks = encoding.express(take(genomes, rows))
+        networks = encoding.express(take(genomes, rows)).normalised(plan.normaliser)
         return self._agreement(stored, networks, lambda n: self._score(n, 0)[: len(stored)])
 
     def _champion(self) -> list[Any]:
         champion, problem, found = self.stored.champion, self.plan.problem, []
         generation, network = champion.generation, champion.network.batch
         if network.substrate is not None:
-            network = problem.substrate.networks(network.genes)
+            network = problem.substrate.networks(network.weights).normalised(
+                network.topology.normaliser
+            )
 
         def score(networks: Networks) -> Numbers:
             return self._score(networks, generation) - link_costs(self.plan, networks)
 
         def metric(networks: Networks) -> Numbers:
-            return self.evaluator.measure(networks[0], generation)[0].scores
+            return self.evaluator.measure(networks[0], generation)
 
         if is_splittable(problem):
             found.append(self._agreement(np.array([champion.score]), network, score))

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins import Encoding, Genomes, Matings, SettingError, register
+from hybridneat.plugins import Encoding, Genomes, Matings, SettingError, Substrate, register
 from hybridneat.plugins.encoding import count
+from hybridneat.plugins.networks.topology import Normaliser
 from hybridneat.plugins.runtime.randomness import Purpose, stream
 from hybridneat.runners.runs.memory import check_memory
 from hybridneat.runners.runs.plan import Plan
 from hybridneat.runners.runs.result import Result
+from hybridneat.runners.store.snapshot import Champion
 
 
 def first_population(plan: Plan, encoding: Encoding) -> Genomes:
@@ -48,6 +50,12 @@ def _converted(genome: Genomes, source: Encoding, target: Encoding) -> Genomes |
     return None
 
 
+def _normaliser(champion: Champion, substrate: Substrate) -> Normaliser | None:
+    """Return the statistics without which it would be another network, if they still fit."""
+    normaliser = champion.network.batch.topology.normaliser
+    return normaliser if normaliser and len(normaliser.mean) == substrate.inputs else None
+
+
 def _from_champion(plan: Plan, result: Result) -> Plan:
     """Begin in the first phase that can hold the champion, or else the one before the switch."""
     substrate = plan.problem.substrate
@@ -56,7 +64,9 @@ def _from_champion(plan: Plan, result: Result) -> Plan:
         for index, stage in enumerate(plan.stages):
             if genome := _converted(champion.genome, source, stage.build(substrate)):
                 stages = replace(stage, adapter=None, rule=None), *plan.stages[index + 1 :]
-                return replace(plan, stages=stages, start=genome)
+                return replace(
+                    plan, stages=stages, start=genome, normaliser=_normaliser(champion, substrate)
+                )
     phase = result.record["phases"][result.champion.phase]["name"]
     raise SettingError(
         f"The champion of `start` comes from {phase!r}, and no phase of {plan.algorithm!r} can "

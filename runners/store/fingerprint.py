@@ -39,6 +39,7 @@ _SCORING = ("evaluate", "evaluate_batch", "measure", "log_weights", "goal", "obs
 _NOT_SCORING = {
     "analyse",
     "replay",
+    "to_onnx",
     "defaults",
     "substrate",
     "depends_on",

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hybridneat.plugins import FolderError, Network, Substrate
+from hybridneat.plugins.networks.topology import Normaliser
 from hybridneat.runners.store import migrations
 from hybridneat.runners.store.files import (
     as_text,
@@ -23,13 +24,13 @@ from hybridneat.runners.store.files import (
     write_csv,
     write_json,
 )
-from hybridneat.runners.store.snapshot import ENDED, Champion, Snapshot, Standing, State
+from hybridneat.runners.store.snapshot import ENDED, STEPS, Champion, Snapshot, Standing, State
 
 RECORD, HISTORY, CHAMPION, CHECKPOINT = "run.json", "history.csv", "champion.npz", "checkpoint.npz"
 STUDY_RECORD, FINDINGS, ERROR = "study.json", "findings.json", "error.txt"
 Arrays = dict[str, NDArray[Any]]
 FACTS = ("metric", "score", "generation", "phase", "objectives", "descriptors")
-_ARRAYS_OF_A_STATE = ("scored", "genomes", "memory", "remembered")
+_ARRAYS_OF_A_STATE = ("scored", "genomes", "memory", "remembered", "inputs")
 _PARSERS = {"phase": str, "generation": int, "population": int, "species": int, "evaluations": int}
 _FIELDS = {
     **dict.fromkeys(("status", "problem", "algorithm", "substrate"), str),
@@ -84,6 +85,8 @@ def _pack_champions(champion: Champion, before_switch: Champion | None) -> Array
     def pack(one: Champion) -> Arrays:
         facts = np.array(json.dumps({name: getattr(one, name) for name in FACTS}))
         grown = {} if one.network.substrate else _nest("network", one.network.to_arrays())
+        if normaliser := one.network.batch.topology.normaliser:
+            grown |= _nest("normaliser", {k: np.array(v) for k, v in normaliser._asdict().items()})
         return {"weights": one.weights, "facts": facts, **_nest("genome", one.genome), **grown}
 
     both = [champion, *filter(None, [before_switch])]
@@ -98,7 +101,12 @@ def _unpack_champions(arrays: Mapping[str, NDArray[Any]]) -> tuple[Champion, Cha
 
     def unpack(own: Mapping[str, NDArray[Any]]) -> Champion:
         grown = _part("network", own)
-        network = Network.from_arrays(grown) if grown else substrate.network(own["weights"])
+        normaliser = Normaliser(**known) if (known := _part("normaliser", own)) else None  # type: ignore[arg-type]
+        if grown:  # its arrays have the normalising among their nodes
+            network = Network.from_arrays(grown)
+            network.batch.topology = replace(network.batch.topology, normaliser=normaliser)
+        else:
+            network = substrate.networks(own["weights"][None]).normalised(normaliser)[0]
         return Champion(network, genome=_part("genome", own), **_loads(own["facts"]))
 
     earlier = _part("before_switch", arrays)
@@ -229,6 +237,8 @@ class RunFolder:
             done = record["generations_done"]
             if len(table) < done or (len(table) > done and not unsettled):
                 raise ValueError(f"{len(table)} rows for {done} generations")
+            if record.get(STEPS) is not None:
+                table[STEPS] = table[STEPS].astype(int)
             names = {as_text(phase["name"]): phase["name"] for phase in record["phases"]}
             table["phase"] = [names[name] for name in table["phase"]]
         with reading(self.path / CHAMPION), np.load(self.path / CHAMPION) as arrays:

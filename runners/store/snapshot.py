@@ -20,6 +20,7 @@ HISTORY_COLUMNS = (
     "median_score",
     "evaluations",
 )
+STEPS = "steps"  # follows them, if the problem counts any
 ENDED = ("finished", "target")
 
 
@@ -74,6 +75,8 @@ class State:
     genomes: Genomes = field(default_factory=dict)  # its offspring
     memory: Memory = field(default_factory=dict)  # the search's
     remembered: Memory = field(default_factory=dict)  # the evaluator's
+    # Sums over the inputs so far: those that the `last` generation had, and those for the `next`.
+    inputs: Memory = field(default_factory=dict)
     champion: Champion | None = None
     before_switch: Champion | None = None
     standing: Standing = field(default_factory=Standing)

@@ -110,6 +110,7 @@ class StudyResult:
             row["error"] = f"The run has ended, but its analysis failed: {failure}"
         for used in (*record["earlier_versions"], record["versions"]):
             self._versions[json.dumps(used | record["plugins"])] += 1
+        row |= {} if record.get("steps") is None else {"steps": record["steps"]}
         observed = {name: float(value) for name, value in record["champion"]["observed"].items()}
         return beside(beside(row, observed, "observe"), analysis["findings"], "analyse")
 

@@ -178,3 +178,20 @@ pybullet.disconnect()
 print((problem.trials(networks).distance == before).all())
 """
     assert script(source).split()[-2:] == ["0", "True"]
+
+
+@pytest.mark.parametrize("engine", ["pybullet", "reduced"])
+def test_a_recurrent_controller_uses_its_memory_and_starts_each_trial_without(engine):
+    plain, recurrent = (Quadruped(engine=engine, duration=0.5, recurrent=r) for r in (False, True))
+    rng, links = np.random.default_rng(0), plain.substrate.link_count
+    weights = rng.normal(0, 0.3, (20, recurrent.substrate.link_count))
+    scores = recurrent.evaluate_batch(recurrent.substrate.networks(weights), rng)
+    assert np.array_equal(
+        scores[::-1], recurrent.evaluate_batch(recurrent.substrate.networks(weights[::-1]), rng)
+    )
+    expected = plain.evaluate_batch(plain.substrate.networks(weights[:, :links]), rng)
+    assert not np.allclose(scores, expected)
+    weights[:, links:] = 0
+    assert recurrent.evaluate_batch(recurrent.substrate.networks(weights), rng) == pytest.approx(
+        expected
+    )

@@ -17,7 +17,8 @@ def _has_cycle(genome: Genome, disabled_too: bool, depth: Any) -> bool:
     for _ in range(genome.size.nodes + 1):
         settled = True
         for link in genome.links[: genome.size.links]:
-            if (link.enabled or disabled_too) and depth[link.target] <= depth[link.source]:
+            counts = (link.enabled or disabled_too) and link.innovation > 0
+            if counts and depth[link.target] <= depth[link.source]:
                 depth[link.target], settled = depth[link.source] + 1, False
         if settled:
             return False
@@ -47,7 +48,12 @@ def pack(nodes: Records, links: Records, sizes: Records, disabled_too: bool) -> 
         )
         for link in own:
             place = insert_link(
-                genome, link.source + 0, link.target + 0, float(link.weight), link.enabled > 0
+                genome,
+                link.source + 0,
+                link.target + 0,
+                float(link.weight),
+                link.enabled > 0,
+                link.innovation < 0,
             )
             genome.links[place].age = link.age
         cyclic = row if _has_cycle(genome, disabled_too, depth) else cyclic

@@ -38,9 +38,12 @@ def find_node(nodes: Records, count: int, node_id: int, guess: int) -> int:
 
 
 @helper
-def insert_link(genome: Genome, source: int, target: int, weight: float, enabled: bool) -> int:
+def insert_link(
+    genome: Genome, source: int, target: int, weight: float, enabled: bool, delayed: bool
+) -> int:
     """Add a link in the order of the innovation numbers, and return its place."""
     innovation = pair_hash(genome.nodes[source].id, genome.nodes[target].id)
+    innovation = -innovation if delayed else innovation
     index = genome.size.links
     while index > 0 and genome.links[index - 1].innovation > innovation:
         genome.links[index] = genome.links[index - 1]
@@ -54,7 +57,7 @@ def insert_link(genome: Genome, source: int, target: int, weight: float, enabled
 
 @helper
 def _reaches(genome: Genome, start: int, goal: int, seen: Any) -> bool:
-    """Whether a path, of enabled links or not, leads from `start` to `goal`."""
+    """Whether a path, of enabled links or not but with no delay, leads from `start` to `goal`."""
     for node in range(genome.size.nodes):
         seen[node] = node == start
     growing = True
@@ -62,7 +65,7 @@ def _reaches(genome: Genome, start: int, goal: int, seen: Any) -> bool:
         growing = False
         for index in range(genome.size.links):
             link = genome.links[index]
-            if seen[link.source] and not seen[link.target]:
+            if seen[link.source] and not seen[link.target] and link.innovation > 0:
                 seen[link.target] = growing = True
     return seen[goal]
 
@@ -71,15 +74,19 @@ def _reaches(genome: Genome, start: int, goal: int, seen: Any) -> bool:
 def _add_link(genome: Genome, rules: Rules, state: Any, seen: Any) -> None:
     size = genome.size
     for _ in range(rules.link_attempts):
-        source = below(state, size.nodes - size.outputs)
-        source += size.outputs if source >= size.inputs else 0
+        delayed = chance(state, rules.recurrent)
+        if delayed:
+            source = size.inputs + below(state, size.nodes - size.inputs)
+        else:
+            source = below(state, size.nodes - size.outputs)
+            source += size.outputs if source >= size.inputs else 0
         target = size.inputs + below(state, size.nodes - size.inputs)
         existing = _find_link(genome, source, target)
         if existing >= 0 and rules.surer:
             genome.links[existing].enabled = True
-        elif existing < 0 and not _reaches(genome, target, source, seen):
+        elif existing < 0 and (delayed or not _reaches(genome, target, source, seen)):
             enabled = chance(state, rules.starts_enabled)
-            insert_link(genome, source, target, fresh(state, rules.weight), enabled)
+            insert_link(genome, source, target, fresh(state, rules.weight), enabled, delayed)
             return
 
 
@@ -114,8 +121,8 @@ def _add_node(genome: Genome, rules: Rules, functions: Any, state: Any) -> None:
     genome.size.nodes += 1
     split.enabled = False
     source, target, weight = split.source + 0, split.target + 0, float(split.weight)
-    insert_link(genome, source, place, 1.0, True)
-    insert_link(genome, place, target, weight, True)
+    insert_link(genome, source, place, 1.0, True, split.innovation < 0)
+    insert_link(genome, place, target, weight, True, False)
 
 
 @helper
