@@ -32,7 +32,7 @@ from hybridneat.problems.gym.player import Player
 from hybridneat.problems.gym.spaces import Actions, Observations
 
 _OF_THE_SUBSTRATE = ("hidden", "geometry", "recurrent", "direct_links", "activation", "fan_in")
-_LOCKSTEP = {"gymnasium": 48, "envpool": 1024}
+_LOCKSTEP = {"gymnasium": 24, "envpool": 1024}
 
 
 class Gymnasium(Problem):
