@@ -17,6 +17,7 @@ from hybridneat.encodings.cppn.objects import to_objects
 from hybridneat.encodings.cppn.pipeline import express_all
 from hybridneat.encodings.direct.encoding import DirectEncoding
 from hybridneat.encodings.direct.individual import Individual
+from hybridneat.encodings.either import EitherEncoding
 from hybridneat.encodings.two_part import TwoPartEncoding
 from hybridneat.plugins.encoding import Encoding, Genomes, count
 from hybridneat.plugins.errors import SettingError
@@ -37,6 +38,8 @@ def _expect(encoding: Encoding, kind: type[Kind], adapter: str) -> Kind:
 
 def to_direct(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) -> Genomes:
     """Any encoding's weights become direct genes."""
+    if isinstance(target, EitherEncoding):
+        return target.from_weights(source.express(genomes).weights.copy())
     _expect(target, DirectEncoding, "to-direct")
     return {"weights": source.express(genomes).weights.copy()}
 

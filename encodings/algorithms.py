@@ -29,17 +29,21 @@ CHOOSE_ONE_HYBRID = Algorithm(
     description="A bit a link chooses the CPPN or a direct gene, from the start or the switch.",
     colour="#D55E00",
 )
+SEP_CMA_ES = Algorithm(
+    [Phase("sep-cma-es")],
+    defaults={"weight_limit": 1e6},
+    description="Separable CMA-ES from scratch: the baseline that knows no geometry.",
+    colour="#999999",
+)
 RECOMMENDED = Algorithm(
-    [
-        _INDIRECT,
-        Phase("bursts", "to-direct", switch="auto", name="ft-neat", settings={"mutation_size": 3}),
-    ],
+    [Phase("portfolio")],
     defaults={
         "cppn_differences": True,
-        "stall_window": 130,
+        "cppn_locality": True,
         "direct_mutations": 0.5,
         "mutation_decades": 3,
+        "copy_share": 0.3,
     },
-    description="HybrID in fewer evaluations, with one configuration for every problem.",
+    description="CPPNs, strategies and mutation share each generation, as far as each pays.",
     colour="#000000",
 )

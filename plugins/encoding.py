@@ -113,6 +113,10 @@ class Encoding(Configurable, ABC):
             raise SettingError(f"{type(self).__name__} starts only from its own arrays, by name.")
         return {name: array.copy() for name, array in population.items()}
 
+    def regular_part(self, genome: Genomes) -> "tuple[Encoding, Genomes] | None":
+        """Return a CPPN that a genome holds, with its encoding, for `start` to fall back on."""
+        return None
+
     def graph(self, genome: Genomes) -> Any:
         """Return one genome as a networkx.DiGraph for drawing, or None if it is no graph."""
         return None

@@ -45,6 +45,7 @@ class _Traits:
     substrate: Substrate
     metric: Metric = Metric()
     defaults: ClassVar[Mapping[str, Any]] = {}
+    default_algorithm: ClassVar[str] = "recommended"
     fixed_substrate: bool = False
     splittable: bool = False
     remember_scores: bool = False
@@ -65,6 +66,7 @@ class Problem(_Traits, Configurable):
         substrate: a class attribute, or a cached property where it depends on settings.
         metric: the name, unit and direction of what `measure` returns.
         defaults: run settings that suit the problem, such as `population` and `generations`.
+        default_algorithm: what a run uses when it names neither an algorithm nor a switch.
         fixed_substrate: whether it reads `weights`, so that networks may not grow their own links.
         splittable: whether `evaluate_batch` may be handed parts of the population, by several
             workers. It may if a score depends only on its network and on draws shared by all.
@@ -136,6 +138,10 @@ class Problem(_Traits, Configurable):
         model = Model(network.batch.topology.inputs)
         return model.finished(model.network(network, model.input), "outputs")
 
+    def defaults_for(self, algorithm: str) -> Mapping[str, Any]:
+        """Return more `defaults`, for the algorithm of this name. Its own settings may be some."""
+        return {}
+
     def depends_on(self) -> Iterable[Any]:
         """Return files, classes or values that decide its scores, where its code hides them.
 
@@ -174,7 +180,13 @@ class Problem(_Traits, Configurable):
         other = self.from_settings({**self.settings, **changes}, **parts)
         for name in self._edited & vars(self).keys() - changes.keys():
             setattr(other, name, vars(self)[name])
+        vars(other)["_chosen"] = self._chosen_settings() | changes.keys()
         return other.instance(self.run_seed)
+
+    def _chosen_settings(self) -> frozenset[str]:
+        """Return the names of the settings that somebody gave it, though perhaps as the default."""
+        passed = vars(self).get("_chosen", {*self._passed(), *self._arguments[1]})
+        return self._edited | passed
 
     def _release(self) -> None:
         """Let go of the cached properties, so that the simulators in them can close."""
@@ -210,6 +222,16 @@ class Problem(_Traits, Configurable):
             if name in self._assigned
             or not isinstance(getattr(type(self), name, None), cached_property)
         }
+
+
+def with_defaults(problem: Problem, values: Mapping[str, Any]) -> Problem:
+    """Return a copy with these values for the settings that neither caller nor subclass has set."""
+    own, other = problem.declared(), problem.instance(problem.run_seed)
+    for name in values.keys() & own.keys() - problem._chosen_settings():
+        is_inherited = not overrides_first(type(problem), name, "defaults_for")
+        if is_inherited and getattr(problem, name) == own[name].default:
+            vars(other)[name] = own[name].check(values[name])
+    return other
 
 
 def overrides(problem: Problem, method: str) -> bool:

@@ -22,6 +22,7 @@ class Fitness(NamedTuple):
     log_weights: Numbers | None = None  # the problem's selection weights; None leaves them to rank
     objectives: Numbers | None = None  # (individuals, objectives), if the problem gives any
     descriptors: Numbers | None = None  # likewise
+    noisy: bool = False  # whether the same network may get another score next time
 
 
 class Search(Configurable, ABC):
@@ -33,15 +34,21 @@ class Search(Configurable, ABC):
 
     Attributes:
         default_encoding: what it works on in a phase that names only the search.
+        least_population: a smaller one is refused.
     """
 
     encoding: Encoding = field(kw_only=False)
     default_encoding: ClassVar[str] = "direct"
+    least_population: ClassVar[int] = 2
     _parts = _reserved = frozenset({"encoding"})
 
     def __init__(self, encoding: Encoding, **settings: Any) -> None:
         super().__init__(**settings)
         self.encoding = encoding
+
+    def create(self, size: int, rng: np.random.Generator) -> Genomes:
+        """Return the first population of a run that is given none. `begin` follows."""
+        return self.encoding.create(size, rng)
 
     def begin(self, genomes: Genomes, generation: int) -> None:
         """Meet the first population of a phase, before it is scored."""
@@ -64,6 +71,13 @@ class Search(Configurable, ABC):
 
     def forget_scores(self) -> None:
         """Drop whatever depends on past scores: the goal has changed."""
+
+    def favourite(self) -> int | None:
+        """Return the row of the population scored next that it expects to be best, if it has one.
+
+        On a noisy problem that network stands for its generation, and not the luckiest.
+        """
+        return None
 
     def species_count(self) -> int:
         """Return the number of species in the population that is scored next."""

@@ -23,6 +23,7 @@ class BitMirroring(Problem):
 
     metric = Metric("bits right", "fraction")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 500, "generations": 5000, "switch": 2500}
+    default_algorithm: ClassVar[str] = "hybrid"
     splittable = True
     _draws_only_from_rng = True
 

@@ -49,6 +49,7 @@ class Retina(Problem):
 
     metric = Metric("answers right", "fraction")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 500, "generations": 1000, "switch": 500}
+    default_algorithm: ClassVar[str] = "hybrid"
     splittable = True
     _draws_only_from_rng = True
 

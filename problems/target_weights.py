@@ -32,6 +32,7 @@ class TargetWeights(Problem):
 
     metric = Metric("mean absolute error", "per link", "min")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 1000, "generations": 1000, "switch": 100}
+    default_algorithm: ClassVar[str] = "hybrid"
     fixed_substrate = True
     splittable = True
     _draws_only_from_rng = True

@@ -30,6 +30,7 @@ class CPPNEncoding(CPPNGenes):
     )
     cppn_bias: float = setting(0.3, "The value of a CPPN's bias input.", ge=-1e6, le=1e6)
     cppn_differences: bool = setting(False, "Also feed CPPNs the coordinates' differences.")
+    cppn_locality: bool = setting(False, "Start CPPNs with a Gaussian of each axis's difference.")
     leo: bool = setting(False, "Give CPPNs outputs that decide whether each link is expressed.")
     leo_seed: str = setting(
         "", "Axes, such as 'x', along which LEO first favours short links.", pattern="^x?y?z?$"
@@ -57,9 +58,39 @@ class CPPNEncoding(CPPNGenes):
 
     def create(self, size: int, rng: np.random.Generator) -> Genomes:
         genomes = self.config.create(size, rng)
-        return self._seed_locality(genomes) if self.leo_seed else genomes
+        genomes = self._seed_leo(genomes) if self.leo_seed else genomes
+        return self._seed_locality(genomes, rng) if self.cppn_locality else genomes
 
-    def _seed_locality(self, genomes: Genomes) -> Genomes:
+    def _seed_locality(self, genomes: Genomes, rng: np.random.Generator) -> Genomes:
+        """Give each CPPN nodes that tell near from far, and silence some of its other links."""
+        (size, first), painter, axes = (
+            genomes["nodes"].shape,
+            self.painter,
+            self.substrate.dimensions,
+        )
+        nodes = blank_nodes(size, painter.inputs, first - painter.inputs + axes)
+        nodes[:, :first] = genomes["nodes"]
+        nodes["function"][:, first:] = function_code("gaussian")
+        parts, limit = [genomes["links"].copy()], self.config.rules.weight.high
+        of_weights = parts[0]["target"] < painter.inputs + painter.patterns
+        silent = rng.random(of_weights.shape) > rng.random((size, 1)) / 2
+        parts[0]["weight"][silent & of_weights & (parts[0]["source"] < painter.inputs - 1)] = 0
+        for axis in range(axes):
+            ends = {2 * axes + axis: 1} if self.cppn_differences else {axis: 1, axes + axis: -1}
+            into = blank_links(size, [*ends], first + axis)
+            into["weight"] = rng.uniform(0, limit, (size, 1)) * [*ends.values()]
+            out = blank_links(
+                size,
+                [first + axis] * painter.patterns,
+                painter.inputs + np.arange(painter.patterns),
+            )
+            out["weight"] = rng.uniform(-limit, limit, out.shape)
+            parts += [into, out]
+        links = np.hstack(parts)
+        links["age"] = OLD  # young links would all mutate at once
+        return assemble(nodes, links, painter.inputs, painter.outputs)
+
+    def _seed_leo(self, genomes: Genomes) -> Genomes:
         """Make LEO start as a Gaussian of each axis's difference (Verbancsics and Stanley 2011).
 
         With one axis, links are expressed where that Gaussian is above a half.

@@ -70,7 +70,11 @@ class DirectGenes(DirectRate):
 
     def mutate(self, genes: Floats, rows: Rows, limit: float, rng: np.random.Generator) -> None:
         """Mutate those rows of `genes` in place."""
-        sites = self.sites(rows, genes.shape[1], rng)
+        self.change(genes, self.sites(rows, genes.shape[1], rng), limit, rng)
+
+    def change(
+        self, genes: Floats, sites: tuple[Rows, Rows], limit: float, rng: np.random.Generator
+    ) -> None:
         perturb(genes, sites, self.mutation_size, limit, rng, self.mutation_decades)
 
     def gene_distances(self, genes: Floats, rows: Rows, other: Floats, enough: Any) -> Any:

@@ -1,4 +1,6 @@
 """Searches: who breeds, as opposed to how genomes vary.
 
-`SpeciatedSearch` is NEAT's, and serves any encoding. `CMASearch` samples direct weights.
+`speciated` is NEAT's search, and serves any encoding. `cma` and `strategies` sample direct weights,
+the latter with the mathematics in `sampling`. A `portfolio` runs those strategies and a `breeder`
+side by side, and its `ledger` shares out the population.
 """

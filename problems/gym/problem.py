@@ -33,6 +33,7 @@ from hybridneat.problems.gym.spaces import Actions, Observations
 
 _OF_THE_SUBSTRATE = ("hidden", "geometry", "recurrent", "direct_links", "activation", "fan_in")
 _LOCKSTEP = {"gymnasium": 24, "envpool": 1024}
+_STRATEGIES = ("recommended", "sep-cma-es")
 
 
 class Gymnasium(Problem):
@@ -93,6 +94,23 @@ class Gymnasium(Problem):
         alone = self.lockstep is None and not home.startswith("gymnasium.")
         vars(self)["_alone"] = self._acts_itself or (alone and not are_independent(self._make))
         self._release()
+
+    def defaults_for(self, algorithm: str) -> Mapping[str, Any]:
+        """Evolution strategies learn most from many small generations, on inputs of one scale."""
+        if algorithm not in _STRATEGIES:
+            return {}
+        plain = not (self._is_image or self._acts_itself)
+        is_ours = "substrate" not in self._assigned and type(self).substrate is Gymnasium.substrate
+        shared = {"episodes": 1, "normalise": plain, "direct_links": plain and is_ours}
+        if not self._spaces[1].is_box:  # a step that changes no choice teaches nothing
+            return shared | {"population": 64, "generations": 300}
+        # Some motors are best driven to their ends and some gently, so steps start bold.
+        bold = {"step_size": 4.0, "calibrate": True} if algorithm == "recommended" else {}
+        return shared | bold | {"population": 32, "generations": 600}
+
+    @property
+    def _is_image(self) -> bool:
+        return self._spaces[0].is_box and len(self._spaces[0].space.shape) in (2, 3)
 
     def _check_pool(self, engine: EnvPoolEngine) -> None:
         observations, actions = self._spaces
@@ -159,7 +177,7 @@ class Gymnasium(Problem):
         return geometry.aligned([inputs, *hidden, grid(actions.size)])
 
     def _default_substrate(self) -> Substrate:
-        is_image = self._spaces[0].is_box and len(self._spaces[0].space.shape) in (2, 3)
+        is_image = self._is_image
         layers = self._layers(is_image)
         last = len(layers) - 1
         connections = [(layer, layer + 1) for layer in range(last)]

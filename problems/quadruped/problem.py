@@ -43,6 +43,7 @@ class Quadruped(Problem):
 
     metric = Metric("distance", "m")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 150, "generations": 1000, "switch": 500}
+    default_algorithm: ClassVar[str] = "hybrid"
     splittable = True
     _draws_only_from_rng = True
     remember_scores = True

@@ -93,7 +93,9 @@ def _own_problem(reference: str | None, result: Any) -> Any:
 @app.command()
 def run(
     problem: Annotated[str, Argument(help="A problem's name, file.py:Class or module:Class.")],
-    algorithm: Annotated[str, Option(metavar="NAME")] = "hybrid",
+    algorithm: Annotated[
+        str | None, Option(metavar="NAME", help="By default, the problem's.")
+    ] = None,
     population: Whole = None,
     generations: Whole = None,
     switch: Annotated[str | None, Option(metavar="N|auto", help="When to switch.")] = None,

@@ -38,7 +38,7 @@ class Generation(dict[str, Any]):
 
 def prepare(
     problem: Any,
-    algorithm: AnyAlgorithm,
+    algorithm: AnyAlgorithm | None,
     settings: Mapping[str, Any],
     out: Folder | None,
     start: Any,
@@ -56,7 +56,11 @@ def prepare(
     folder = None if out is None else RunFolder(Path(out).expanduser())
     record = (folder and folder.record()) or {}
     # A rule given as an object is stored as a description, and has to be given again.
-    stored = {k: record[k] for k in ("seed", "switch") if isinstance(record.get(k), int | str)}
+    stored = {
+        k: record[k]
+        for k in ("algorithm", "seed", "switch")
+        if isinstance(record.get(k), int | str)
+    }
     if isinstance(start, str | os.PathLike):
         start = Result.load(start)
     plan = make_plan(
@@ -69,7 +73,7 @@ def prepare(
 
 def run(
     problem: Problem | type[Problem] | str | Callable[..., Any],
-    algorithm: AnyAlgorithm = "hybrid",
+    algorithm: AnyAlgorithm | None = None,
     *,
     population: int | None = None,
     generations: int | None = None,
@@ -92,7 +96,8 @@ def run(
     Args:
         problem: a Problem or its class, a registered name, `file.py:Class`, `module:Class`, or a
             function of a network together with `substrate`.
-        algorithm: a registered name, an Algorithm, or a list of Phase objects.
+        algorithm: a registered name, an Algorithm, or a list of Phase objects. By default it is
+            "recommended", but "hybrid" on the papers' problems or with a `switch`.
         population, generations: by default the problem's, or else 150 and 200.
         switch: the generation that starts the next phase, or a rule such as "auto".
         seed: fixes the problem's instance and the search. By default one is drawn.

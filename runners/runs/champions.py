@@ -25,6 +25,7 @@ _BEHIND, _FAR_AHEAD = -1.0, 4.0  # in standard errors of the mean difference
 _CONFIRMATIONS = 5
 _REPEATS = 3  # scorings that must agree for a suspect problem to count as steady
 _TIES_SEARCHED = 8
+_SMALL_POPULATION = 64
 
 
 def _key(network: Network) -> str:
@@ -80,6 +81,10 @@ class Referee:
 
     def may_race(self, best: Champion) -> bool:
         return True
+
+    def rests(self, generation: int, population: int) -> bool:
+        """Whether a search's favourite is neither measured nor raced in this generation."""
+        return False
 
     def confirm(self, champion: Champion, generation: int, noisy: bool) -> float:
         """Return the champion's metric, on enough fresh draws to judge the target by."""
@@ -169,6 +174,10 @@ class ProblemReferee(Referee):
         """Races grow rarer as progress slows. A run of a round length ends with one."""
         every = 1 if best.generation < 30 else 2 if best.generation < 100 else 5
         return (best.generation + 1) % every == 0 or self.reaches(best.metric)
+
+    def rests(self, generation: int, population: int) -> bool:
+        """Beside a small population, a look at every generation would cost half as much again."""
+        return population <= _SMALL_POPULATION and (generation + 1) % 5 > 0
 
     def _fill(self, scores: Numbers, network: Network, draws: Any, generation: int) -> None:
         if len(missing := draws[np.isnan(scores[draws])]):

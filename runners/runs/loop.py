@@ -122,12 +122,8 @@ class Evolution:
             self._search = None  # until `tell` has ended, the search may be ahead of the snapshot
             if switch_is_due(self.plan, self.snapshot):
                 state, search = self._switched(state), None
-            if not state.genomes:
-                known = {"next": self.plan.normaliser.sums} if self.plan.normaliser else {}
-                state = replace(
-                    state, genomes=first_population(self.plan, self.encodings[0]), inputs=known
-                )
-            search = search or self._new_search(state)
+            if search is None:
+                state, search = self._with_new_search(state)
             if state.generation and self._goal(state.generation) != self._goal(
                 state.generation - 1
             ):
@@ -155,7 +151,7 @@ class Evolution:
         (state, search, networks, started), self.asked = self.asked, None
         generation, history = state.generation, self.snapshot.history
         scores = scored.scores - link_costs(self.plan, networks)
-        best, state = self._judge(state, networks, scored, scores)
+        best, state = self._judge(state, networks, scored, scores, search.favourite())
         row = self._row(best, scores, search.species_count())
         fitness = self._fitness(scored.evaluations, scores, state)
         rng = stream(self.plan.seed, Purpose.BREEDING, generation)
@@ -194,15 +190,18 @@ class Evolution:
             state, switches=switches, genomes=genomes, memory={}, before_switch=state.champion
         )
 
-    def _new_search(self, state: State) -> Search:
+    def _with_new_search(self, state: State) -> tuple[State, Search]:
         search = self.plan.stages[state.phase].build_search(self.encodings[state.phase])
         for name, hook in self.plan.hooks.items():
             search.attach(name, hook)
+        if not state.genomes:
+            known = {"next": self.plan.normaliser.sums} if self.plan.normaliser else {}
+            state = replace(state, genomes=first_population(self.plan, search), inputs=known)
         if state.generation == (0, *state.switches)[-1]:
             search.begin(state.genomes, state.generation)
         else:
             search.restore(state.genomes, state.memory)
-        return search
+        return state, search
 
     def _express(self, state: State) -> Networks:
         networks = self.encodings[state.phase].express(state.genomes)
@@ -215,28 +214,40 @@ class Evolution:
         return networks.normalised(Normaliser.of(state.inputs["next"]) if state.inputs else None)
 
     def _judge(
-        self, state: State, networks: Networks, scored: Scored, scores: Numbers
+        self,
+        state: State,
+        networks: Networks,
+        scored: Scored,
+        scores: Numbers,
+        favourite: int | None,
     ) -> tuple[Champion, State]:
         """Return the generation's best, and the state with the champion that it leaves."""
         referee, generation = self.referee, state.generation
         holder, standing = state.champion, state.standing
         if not standing.noisy and referee.finds_noise(standing, networks, scored, generation):
             holder, standing = remeasured(holder, referee), standing._replace(noisy=True)
-        row = int(scores.argmax())
+        row, rests = int(scores.argmax()), False
+        if standing.noisy and favourite is not None:
+            row, rests = favourite, holder is not None and referee.rests(generation, len(scores))
         network, (raw, objectives, descriptors) = networks[row].copy(), scored.evaluations.take(row)
-        metric = referee.metric(
-            network, float(raw), generation, standing.noisy or scored.drew_globally
-        )
+        if rests:
+            metric = self.snapshot.history["metric"][generation - 1]
+        else:
+            varies = standing.noisy or scored.drew_globally
+            metric = referee.metric(network, float(raw), generation, varies)
         facts = metric, float(scores[row]), generation, state.phase, individual(state.genomes, row)
         best = Champion(network, *facts, tuple(objectives.tolist()), tuple(descriptors.tolist()))
-        champion, standing = referee.crown(best, holder, standing)
-        standing = referee.judge_target(champion, metric, generation, standing)
+        champion = holder or best
+        if not rests:
+            champion, standing = referee.crown(best, holder, standing)
+            standing = referee.judge_target(champion, metric, generation, standing)
         standing = standing._replace(leader=keys(network.batch)[0], leader_score=float(raw))
         return best, replace(state, champion=champion, standing=standing)
 
     def _fitness(self, evaluations: Evaluations, scores: Numbers, state: State) -> Fitness:
-        extras = [columns if columns.size else None for columns in evaluations[1:]]
-        return Fitness(scores, log_weights(self.problem, scores, state.generation), *extras)
+        objectives, descriptors = (columns if columns.size else None for columns in evaluations[1:])
+        weights = log_weights(self.problem, scores, state.generation)
+        return Fitness(scores, weights, objectives, descriptors, state.standing.noisy)
 
     def _row(self, best: Champion, scores: Numbers, species: int) -> dict[str, Any]:
         history, middle, spent = self.snapshot.history, (len(scores) - 1) // 2, len(scores)

@@ -56,7 +56,7 @@ class Optimizer:
     def __init__(
         self,
         substrate: Substrate,
-        algorithm: AnyAlgorithm = "hybrid",
+        algorithm: AnyAlgorithm | None = None,
         *,
         population: int | None = None,
         generations: int | None = None,

@@ -1,7 +1,7 @@
 """From what a user asks for to a checked Plan."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,13 +19,15 @@ from hybridneat.plugins import (
     register,
 )
 from hybridneat.plugins.errors import unknown
-from hybridneat.plugins.problem import check_contract
-from hybridneat.plugins.settings import Configurable
+from hybridneat.plugins.problem import check_contract, with_defaults
+from hybridneat.plugins.settings import Configurable, overrides_first
 from hybridneat.runners.runs.memory import check_memory
 from hybridneat.runners.runs.plan import Plan, RunSettings, Stage
+from hybridneat.runners.runs.result import Result
 from hybridneat.runners.runs.starts import inherited_settings, with_start
 
 _DEFAULT_SEARCH, _RULE_OF_A_NUMBER = "speciated", "generation"
+_SWITCHING = "hybrid"
 
 
 def resolve_problem(problem: Any, substrate: Substrate | None, folder: Path) -> Any:
@@ -51,7 +53,18 @@ def instantiate(problem: Any, settings: Mapping[str, Any]) -> Problem:
     """Return a Problem with these settings, from its class or from another of its kind."""
     if isinstance(problem, Problem):
         return problem.with_settings(**settings)
-    return problem.from_settings(settings)
+    made = problem.from_settings(settings)
+    vars(made)["_chosen"] = frozenset(settings)
+    return made
+
+
+def _suited(problem: Problem, algorithm: str) -> tuple[Problem, dict[str, Any]]:
+    """Return the problem as it suits an algorithm, and the run's defaults. A subclass's win."""
+    wishes = problem.defaults_for(algorithm)
+    of_run = {name: value for name, value in wishes.items() if not hasattr(problem, name)}
+    own_win = overrides_first(type(problem), "defaults", "defaults_for")
+    defaults = {**of_run, **problem.defaults} if own_win else {**problem.defaults, **of_run}
+    return with_defaults(problem, wishes), defaults
 
 
 def resolve_algorithm(algorithm: Any, folder: Path) -> tuple[str, Algorithm]:
@@ -134,6 +147,18 @@ def _route(
     return of_problem, of_search
 
 
+def _default_algorithm(problem: Any, given: Collection[str], needs_phases: bool) -> str:
+    """Return the problem's default, unless something is given that only HybrID would use."""
+
+    def settings_of(name: str) -> set[str]:
+        phases = resolve_algorithm(name, Path())[1].phases
+        return {key for p in phases for kind in _kinds(p, Path()) for key in kind.declared()}
+
+    idle = settings_of(_SWITCHING) - settings_of(problem.default_algorithm) - {*problem.declared()}
+    named = {key.removeprefix("search.") for key in given}
+    return _SWITCHING if needs_phases or named & {"switch", *idle} else problem.default_algorithm
+
+
 def _default_switch(defaults: Mapping[str, Any], generations: int) -> Any:
     """Return the problem's switch point or, in a run too short for it, the same proportion."""
     switch = defaults.get("switch")
@@ -182,6 +207,8 @@ def _check_fit(plan: Plan) -> None:
                 f"{needy} needs a fixed substrate, but {stage.name!r} grows its own topology. "
                 "Use 'ft-neat' as the direct control."
             )
+        if plan.settings.population < (least := stage.search.least_population):
+            raise SettingError(f"{stage.name!r} needs a population of at least {least}.")
     for name, hook in plan.hooks.items():
         searches = (stage.build_search(stage.build(problem.substrate)) for stage in plan.stages)
         if not sum(search.attach(name, hook) for search in searches):
@@ -211,12 +238,19 @@ def make_plan(
 ) -> Plan:
     """Check everything and fill in the defaults. Raises SettingError.
 
-    Files named as plugins are looked for from `folder`. `stored` holds the seed and the switch of
-    a run that is being resumed, which stand where none is given.
+    Files named as plugins are looked for from `folder`. `stored` holds the algorithm, seed and
+    switch of a run that is being resumed, which stand where none is given.
     """
     problem = resolve_problem(problem, substrate, folder)
+    stored = dict(stored or {})
+    resumed = stored.pop("algorithm", None)
+    if algorithm is None and resumed in register.algorithm.names():
+        algorithm = resumed
+    elif algorithm is None:
+        from_a_script = bool(hooks) or not isinstance(start, Result | None)
+        algorithm = _default_algorithm(problem, given, from_a_script)
     name, algorithm = resolve_algorithm(algorithm, folder)
-    phases, stored = algorithm.phases, stored or {}
+    phases = algorithm.phases
     kinds = [_kinds(phase, folder) for phase in phases]
     named = {**problem.defaults, **algorithm.defaults, **stored, **given}
     switches = [named.get("switch"), *(phase.switch for phase in phases)]
@@ -224,8 +258,8 @@ def make_plan(
     users += [_rule_class(switch, folder) for switch in switches]
 
     changes, given = _route(problem, users, given)
-    problem = instantiate(problem, changes)
-    defaults = _route(problem, users, {**problem.defaults, **algorithm.defaults})[1]
+    problem, defaults = _suited(instantiate(problem, changes), name)
+    defaults = _route(problem, users, {**defaults, **algorithm.defaults})[1]
     run = RunSettings(**_pick(RunSettings, {**defaults, **stored, **given}))
     if "switch" not in {**stored, **given}:
         run.switch = _default_switch(defaults, run.generations)

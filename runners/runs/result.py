@@ -16,6 +16,7 @@ from hybridneat.plugins import (
     Substrate,
     register,
 )
+from hybridneat.plugins.problem import with_defaults
 from hybridneat.plugins.runtime.scoring import measure
 from hybridneat.runners.runs.plan import Plan
 from hybridneat.runners.store.description import substrate_digest
@@ -113,13 +114,25 @@ class Result:
         settings = self.record["phases"][champion.phase]["settings"]
         return self.encoding_class(champion).from_settings(settings, substrate=substrate)
 
+    def _as_run(self, problem: Problem | None) -> Problem:
+        """Return the run's problem, or one that stands in, with what the algorithm filled in."""
+        if problem is None:
+            return self.problem
+        stored, filled = (
+            self.record["problem_settings"],
+            problem.defaults_for(self.record["algorithm"]),
+        )
+        return with_defaults(problem, {n: stored[n] for n in stored.keys() & filled}).instance(
+            self.seed
+        )
+
     def retest(self, problem: Problem | None = None, **changes: Any) -> float:
         """Return the champion's metric on the same problem with some settings changed.
 
         A CPPN is drawn anew on the changed substrate. Direct genes fit only their own size.
         `problem` stands in for the run's own, with the run's seed.
         """
-        changed = (problem or self.problem).instance(self.seed).with_settings(**changes)
+        changed = self._as_run(problem).with_settings(**changes)
         encoding = self.encoding(changed.substrate)
         try:
             networks = encoding.express(self.champion.genome)
@@ -147,7 +160,9 @@ class Result:
         if file.suffix != ".onnx":
             raise SettingError(f"{file} must end in .onnx. For plain arrays, use `to_arrays`.")
         wraps = self.record.get("own_export", self.record["problem"] in register.problem.names())
-        model = (problem or (self.problem if wraps else Problem())).to_onnx(self.champion.network)
+        model = (self._as_run(problem) if problem or wraps else Problem()).to_onnx(
+            self.champion.network
+        )
         with replacing(file) as stream:
             stream.write(model.SerializeToString())
         return file

@@ -1,12 +1,13 @@
 """What a run starts from: random genomes, a user's population, or an earlier run's champion."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins import Encoding, Genomes, Matings, SettingError, Substrate, register
+from hybridneat.plugins import Encoding, Genomes, Matings, Search, SettingError, Substrate, register
 from hybridneat.plugins.encoding import count
 from hybridneat.plugins.networks.topology import Normaliser
 from hybridneat.plugins.runtime.randomness import Purpose, stream
@@ -16,15 +17,15 @@ from hybridneat.runners.runs.result import Result
 from hybridneat.runners.store.snapshot import Champion
 
 
-def first_population(plan: Plan, encoding: Encoding) -> Genomes:
+def first_population(plan: Plan, search: Search) -> Genomes:
     """Return generation 0. A single parent passes on unchanged, among its mutated offspring."""
     size, rng = plan.settings.population, stream(plan.seed, Purpose.CREATION)
     if plan.start is None:
-        return encoding.create(size, rng)
+        return search.create(size, rng)
     if count(plan.start) > 1:
         return plan.start
     parent = np.zeros(size, np.int64)
-    return encoding.vary(plan.start, Matings(parent, parent, np.arange(size) > 0), rng)
+    return search.encoding.vary(plan.start, Matings(parent, parent, np.arange(size) > 0), rng)
 
 
 def inherited_settings(start: Any) -> dict[str, Any]:
@@ -36,7 +37,9 @@ def inherited_settings(start: Any) -> dict[str, Any]:
                 start.encoding_class(champion),
                 start.record["phases"][champion.phase]["settings"],
             )
-            settings |= {name: own[name] for name in kind.expression_settings if name in own}
+            settings |= {
+                name: own[name] for name in kind.expression_settings if own.get(name) is not None
+            }
     return settings
 
 
@@ -56,13 +59,22 @@ def _normaliser(champion: Champion, substrate: Substrate) -> Normaliser | None:
     return normaliser if normaliser and len(normaliser.mean) == substrate.inputs else None
 
 
+def _candidates(
+    result: Result, substrate: Substrate
+) -> Iterator[tuple[Champion, Encoding, Genomes]]:
+    for champion in filter(None, (result.champion, result.before_switch)):
+        source = result.encoding(substrate, champion)
+        yield champion, source, champion.genome
+        if part := source.regular_part(champion.genome):
+            yield champion, *part
+
+
 def _from_champion(plan: Plan, result: Result) -> Plan:
     """Begin in the first phase that can hold the champion, or else the one before the switch."""
     substrate = plan.problem.substrate
-    for champion in filter(None, (result.champion, result.before_switch)):
-        source = result.encoding(substrate, champion)
+    for champion, source, own in _candidates(result, substrate):
         for index, stage in enumerate(plan.stages):
-            if genome := _converted(champion.genome, source, stage.build(substrate)):
+            if genome := _converted(own, source, stage.build(substrate)):
                 stages = replace(stage, adapter=None, rule=None), *plan.stages[index + 1 :]
                 return replace(
                     plan, stages=stages, start=genome, normaliser=_normaliser(champion, substrate)
