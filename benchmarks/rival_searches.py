@@ -23,8 +23,6 @@ for _gene in ("weight", "bias"):
 
 
 class _Augmented(Mirrored):
-    spread: ClassVar[float] = 0.0
-
     def utilities(self, scores):
         kept, utilities = np.argsort(-scores.max(axis=0))[: scores.shape[1] // 2], 0 * scores[0]
         spread = scores[:, kept].std() + 1e-12

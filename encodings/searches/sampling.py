@@ -7,7 +7,7 @@ goes through BLAS, whose rounding depends on its number of threads.
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from hybridneat.plugins.search import Memory
 
 _LEAST_STEP, _MOST_STEP, _MOST_DEVIATIONS = 1e-12, 1e6, 6.0
 _CALIBRATION, _CLEAR_TREND = (3, 12), -0.5  # its fewest and most turns, and what keeps it going
+_MOST_SLOPE = 6  # in steps, for each interquartile range that the pairs' scores differ by
 _GAINS = 1.5  # its pairs are scaled by up to e to this power, either way
 
 
@@ -96,8 +97,6 @@ class Mirrored(Strategy):
     clearly do better, the mean and the steps shrink together.
     """
 
-    spread: ClassVar[float] = 0.2  # the deviation of the logarithm of a step's length
-
     def __init__(self, mean: Any, steps: Numbers) -> None:
         super().__init__(mean, steps)
         self.average, self.turns, self.calibrating, self.trend = self.mean, 0, False, 0.0
@@ -105,7 +104,6 @@ class Mirrored(Strategy):
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         pairs, rows = (size - 1) // 2, np.empty((size, len(self.mean)), np.float32)
         steps = rng.standard_normal((pairs, len(self.mean)), np.float32)
-        steps *= np.exp(self.spread * rng.standard_normal((pairs, 1), np.float32))
         steps *= self.steps.astype(np.float32)
         rows[:], rows[0] = self.mean.astype(np.float32), self.average
         rows[-2 * pairs : -pairs] += steps
@@ -117,7 +115,14 @@ class Mirrored(Strategy):
     def utilities(self, scores: Numbers) -> Numbers:
         """Return how far to go along each pair's step, from (2, pairs) scores."""
         plus, minus = _by_rank(scores.ravel(), _log_ranks(scores.size)[0]).reshape(2, -1)
-        return 2 * min(1.0, math.sqrt(scores.size / 30)) * (plus - minus)  # less, on few samples
+        utilities = 2 * min(1.0, math.sqrt(scores.size / 30)) * (plus - minus)  # less, if few
+        # Ranks alone would take a pair that all but ties for a signal, and so never come to rest.
+        low, high = np.sort(scores, axis=None)[[scores.size // 4, -1 - scores.size // 4]].tolist()
+        if not 0 < high - low < math.inf:
+            return utilities
+        with np.errstate(invalid="ignore", over="ignore"):  # both may be -inf
+            most = _MOST_SLOPE * np.abs(scores[0] - scores[1]) / ((high - low) * len(plus))
+        return np.copysign(np.fmin(np.abs(utilities), most), utilities)
 
     def learn(self, weights: Floats, scores: Numbers) -> None:
         pairs, self.turns = (len(scores) - 1) // 2, self.turns + 1

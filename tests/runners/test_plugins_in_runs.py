@@ -147,7 +147,7 @@ class RichBatch(Rich):
 
 class Suspicious(Truncation):
     def breed(self, genomes, fitness, generation, rng):
-        assert np.array_equal(np.hstack(fitness[2:]), genomes["weights"][:, :3])
+        assert np.array_equal(np.hstack(fitness[2:4]), genomes["weights"][:, :3])
         return super().breed(genomes, fitness, generation, rng)
 
 

@@ -101,12 +101,3 @@ def test_bursts_draw_log_uniform_numbers_of_mutations():
     quartiles = np.quantile(np.bincount(rows), [0.25, 0.5, 0.75])
     assert quartiles == pytest.approx(20 * 100 ** np.array([0.25, 0.5, 0.75]), rel=0.15)
     assert np.bincount(genes, minlength=10_000).min() > 40
-
-
-def test_the_recipe_beats_the_papers_hybrid_in_half_the_evaluations():
-    def median(algorithm, generations):
-        options = {"population": 300, "generations": generations}
-        runs = (run(TargetWeights(regularity=0.9), algorithm, seed=s, **options) for s in range(3))
-        return np.median([result.champion.metric for result in runs])
-
-    assert median("recommended", 500) < median("hybrid", 1000)

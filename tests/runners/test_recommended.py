@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+from deap import base, tools
+
+from hybridneat.plugins import Phase, Problem, Substrate
+from hybridneat.problems import BitMirroring, DoublePole, Gymnasium, Retina, TargetWeights
+from hybridneat.runners import Optimizer, load, run
+
+SHORT = {"population": 8, "generations": 2, "seed": 1}
+
+
+class Sphere(Problem):
+    noise: float = 0.0
+    factor: float = 1.0
+    substrate = Substrate.grids(5, 4)
+
+    def evaluate_batch(self, networks, rng):
+        scores = np.array([self.measure(network, rng) for network in networks])
+        return self.factor * (scores + (self.noise and rng.normal(0, self.noise, len(scores))))
+
+    def measure(self, network, rng):
+        return -np.square(network.weights - self.instance_rng().uniform(-5, 5, 20)).sum()
+
+
+def test_it_is_the_default_except_on_the_papers_problems_or_where_hybrid_is_meant():
+    toolbox = base.Toolbox()
+    toolbox.register("mate", tools.cxUniform, indpb=0.5)
+
+    def chosen(problem, **more):
+        return run(problem, **SHORT, **more).record["algorithm"]
+
+    assert chosen(Sphere()) == chosen(DoublePole()) == chosen(Sphere, leo=True) == "recommended"
+    assert chosen(Retina()) == chosen(TargetWeights()) == chosen(BitMirroring(size=2)) == "hybrid"
+    for only_hybrids in ({"switch": 1}, {"species_target": 3}, {"toolbox": toolbox}):
+        assert chosen(Sphere(), **only_hybrids) == "hybrid"
+
+
+def test_a_stored_run_goes_on_with_its_own_algorithm(tmp_path):
+    run(Sphere(), "ft-neat", out=tmp_path, **SHORT)
+    longer = run(Sphere(), out=tmp_path, **SHORT | {"generations": 4})
+    assert longer.history["phase"].tolist() == ["ft-neat"] * 4
+
+
+@pytest.mark.parametrize("problem", [Sphere(), Sphere(noise=5), Retina(alternate_every=7)], ids=str)
+def test_it_resumes_and_extends_exactly(problem, tmp_path):
+    options = {"population": 40, "seed": 2}
+    whole = run(problem, "recommended", generations=130, **options)
+    for generations in (1, 2, 9, 16, 40, 41, 130):
+        run(problem, "recommended", generations=generations, out=tmp_path, **options)
+    assert load(tmp_path).history.equals(whole.history)
+    assert np.array_equal(load(tmp_path).champion.weights, whole.champion.weights)
+
+
+def test_the_scale_of_the_scores_plays_no_part():
+    small, large = (run(Sphere(factor=f), generations=60, seed=3) for f in (1, 2.0**40))
+    assert np.array_equal(small.champion.weights, large.champion.weights)
+
+
+def test_it_finds_irregular_weights_beyond_the_cppns_limit():
+    assert run(Sphere(), population=50, generations=200, seed=4).champion.metric > -1e-3
+
+
+def test_under_noise_it_does_not_decay():
+    metrics = run(Sphere(noise=10), population=40, generations=600, seed=5).history["metric"]
+    assert metrics[500:].median() > min(-1, metrics[200:300].median() * 1.5)
+    assert metrics[500:].median() > -3
+
+
+def test_cppns_carry_it_where_the_geometry_is_regular():
+    options = {"population": 100, "generations": 30, "seed": 6}
+    ours, blind = (run(BitMirroring(), name, **options) for name in ("recommended", "sep-cma-es"))
+    assert ours.champion.metric > 0.95 and blind.champion.metric < 0.7
+
+
+def test_it_balances_two_poles_without_velocities():
+    problem = DoublePole(velocities=False, most_steps=2000)
+    runs = (run(problem, generations=300, target=2000, seed=seed) for seed in range(3))
+    assert sum(result.status == "target" for result in runs) >= 2
+
+
+def test_few_evaluations_go_to_networks_that_it_has_seen():
+    optimizer, problem, seen = Optimizer(Sphere.substrate, generations=60, seed=7), Sphere(), set()
+    while not optimizer.done:
+        networks = optimizer.ask()
+        seen |= {row.tobytes() for row in networks.weights}
+        optimizer.tell(problem.evaluate_batch(networks, None))
+    assert len(seen) > 0.95 * 60 * 150
+
+
+def test_networks_that_fail_do_not_stop_it():
+    def walled(network):
+        return -np.inf if network.weights[0] < 0.5 else -np.square(network.weights - 1).sum()
+
+    result = run(walled, substrate=Substrate.grids(3, 2), population=30, generations=100, seed=8)
+    assert result.champion.score > -0.01
+
+
+@pytest.mark.parametrize("first", ["hyperneat", "ft-neat", "recommended"])
+def test_it_goes_on_from_a_champion(first):
+    before = run(Sphere(), first, population=30, generations=20, seed=9)
+    after = run(Sphere(), start=before, population=30, generations=30, seed=9)
+    assert after.history["score"][0] >= before.champion.score
+    assert after.champion.score > before.champion.score
+
+
+def test_its_cppn_starts_a_run_at_a_finer_resolution():
+    small = run(BitMirroring(size=5), "recommended", population=100, generations=30, seed=6)
+    large = run(BitMirroring(size=9), "recommended", start=small, **SHORT)
+    assert large.champion.metric > 0.7
+
+
+def test_it_can_follow_another_phase():
+    schedule = [Phase("direct"), Phase("portfolio", "to-direct")]
+    result = run(Sphere(), schedule, population=30, generations=60, switch=5, seed=1)
+    assert result.champion.score > result.before_switch.score / 10
+
+
+def test_an_environments_defaults_suit_it_but_yield_to_the_user(tmp_path):
+    class Patient(Gymnasium):
+        episodes = 2
+        defaults = {"population": 6}  # noqa: RUF012
+
+    def settings(problem, *algorithm, **more):
+        record = run(problem, *algorithm, generations=1, seed=1, **more).record
+        own = record["problem_settings"]
+        return own["episodes"], own["normalise"], own["direct_links"], record["population"]
+
+    assert settings(Gymnasium()) == settings("gymnasium", "sep-cma-es") == (1, True, True, 64)
+    assert settings(Gymnasium(), "hybrid") == (3, False, False, 100)
+    assert settings(Gymnasium(episodes=3), normalise=False, population=5) == (3, False, True, 5)
+    assert settings(Gymnasium(substrate=Substrate.grids(4, 2))) == (1, True, False, 64)
+    assert settings(Patient()) == (2, True, True, 6)
+    result = run(Gymnasium(), out=tmp_path, **SHORT)
+    assert load(tmp_path).retest(Gymnasium()) == result.retest()
