@@ -30,6 +30,6 @@ $(BIN)/python:
 
 $(LINKED): pyproject.toml | $(BIN)/python
 	rm -f $(VENV)/linked-*
-	$(BIN)/python -m pip install -q -e '.[quadruped,gymnasium,onnx,dask,test]' \
+	$(BIN)/python -m pip install -q -e '.[quadruped,gymnasium,onnx,ribs,dask,test]' \
 		--config-settings editable_mode=strict
 	touch $@

@@ -11,6 +11,7 @@ import neat
 from hybridneat.encodings.cppn.activations import neat_name
 from hybridneat.encodings.cppn.config import GenomeConfig
 from hybridneat.encodings.cppn.encoding import CPPNEncoding
+from hybridneat.encodings.cppn.evolvable import DiscoveredEncoding, EvolvableEncoding
 from hybridneat.encodings.cppn.genome import as_genomes
 from hybridneat.encodings.cppn.neat import NEATEncoding
 from hybridneat.encodings.cppn.objects import to_objects
@@ -46,13 +47,18 @@ def to_direct(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) ->
 
 def to_neat(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) -> Genomes:
     """Any encoding's networks become NEAT genomes, which can then grow."""
-    return _expect(target, NEATEncoding, "to-neat").from_weights(source.express(genomes).weights)
+    grown = _expect(target, NEATEncoding, "to-neat")
+    if isinstance(source, EvolvableEncoding):
+        return source.discover(genomes)
+    if isinstance(grown, DiscoveredEncoding):
+        raise SettingError("The encoding 'discovered' can only follow 'evolvable': use 'neat'.")
+    return grown.from_weights(source.express(genomes).weights)
 
 
 def to_hybrid(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) -> Genomes:
     """CPPNs gain a direct part that, at first, changes nothing."""
-    if isinstance(_expect(source, CPPNEncoding, "to-hybrid"), TwoPartEncoding):
-        raise SettingError("'to-hybrid' would drop the direct part: use 'keep' or 'to-direct'.")
+    if not _expect(source, CPPNEncoding, "to-hybrid").paints_alone:
+        raise SettingError("'to-hybrid' would drop all but the CPPN: use 'keep' or 'to-direct'.")
     return _expect(target, TwoPartEncoding, "to-hybrid").extend(genomes)  # type: ignore[type-abstract]
 
 

@@ -1,6 +1,6 @@
-"""The named algorithms. All but RECOMMENDED keep the papers' defaults.
+"""The named algorithms. Those of the papers keep the papers' defaults.
 
-The colours are Okabe and Ito's.
+The colours are Okabe and Ito's, and then Paul Tol's.
 """
 
 from hybridneat.plugins.algorithm import Algorithm, Phase
@@ -28,6 +28,25 @@ CHOOSE_ONE_HYBRID = Algorithm(
     defaults={"switch": 0},
     description="A bit a link chooses the CPPN or a direct gene, from the start or the switch.",
     colour="#D55E00",
+)
+_EVOLVABLE = Phase("evolvable", name="es-hyperneat")
+_OF_EVOLVABLE = {"weight_limit": 5.0}
+ES_HYPERNEAT = Algorithm(
+    [_EVOLVABLE],
+    defaults=_OF_EVOLVABLE,
+    description="CPPNs place the hidden neurons, and draw the weights.",
+    colour="#332288",
+)
+ES_HYBRID = Algorithm(
+    [_EVOLVABLE, Phase("discovered", "to-neat")],
+    defaults=_OF_EVOLVABLE | {"direct_mutation_rate": 0.05},
+    description="ES-HyperNEAT, then direct genes for the networks that it found.",
+    colour="#44AA99",
+)
+LEARNING_HYBRID = Algorithm(
+    [Phase("learning")],
+    description="CPPNs draw networks, which learn from examples before they are scored.",
+    colour="#882255",
 )
 SEP_CMA_ES = Algorithm(
     [Phase("sep-cma-es")],

@@ -20,6 +20,7 @@ class TwoPartEncoding(CPPNEncoding, DirectGenes):
 
     bytes_per_link: ClassVar[int] = 8
     is_only_a_graph: ClassVar[bool] = False
+    paints_alone: ClassVar[bool] = False
 
     @abstractmethod
     def neutral_genes(self, cppns: Genomes) -> Genomes:

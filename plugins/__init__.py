@@ -23,12 +23,13 @@ from hybridneat.plugins.networks.network import Network, Networks
 from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.problem import Metric, Problem, as_problem
 from hybridneat.plugins.registry import register
-from hybridneat.plugins.search import Fitness, Search
+from hybridneat.plugins.search import Elites, Fitness, Search
 from hybridneat.plugins.settings import setting
 
 __all__ = [
     "Adapter",
     "Algorithm",
+    "Elites",
     "Encoding",
     "Evaluation",
     "EvaluationError",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.networks.substrate import Substrate
+from hybridneat.plugins.problem import Problem
 from hybridneat.plugins.settings import Configurable, overrides_first
 
 Genomes = dict[str, NDArray[Any]]
@@ -83,6 +84,9 @@ class Encoding(Configurable, ABC):
         super().__init__(**settings)
         self.substrate = substrate
 
+    def meet(self, problem: Problem) -> None:
+        """Take what it needs from the problem, before any other call. May raise SettingError."""
+
     @abstractmethod
     def create(self, size: int, rng: np.random.Generator) -> Genomes:
         """Return `size` random genomes."""
@@ -115,6 +119,10 @@ class Encoding(Configurable, ABC):
 
     def regular_part(self, genome: Genomes) -> "tuple[Encoding, Genomes] | None":
         """Return a CPPN that a genome holds, with its encoding, for `start` to fall back on."""
+        return None
+
+    def neurons(self, genome: Genomes) -> Any:
+        """Return a networkx.DiGraph of neurons that one genome has given a `place`, or None."""
         return None
 
     def graph(self, genome: Genomes) -> Any:

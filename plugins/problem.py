@@ -109,6 +109,16 @@ class Problem(_Traits, Configurable):
         """Name the goal of a generation. When it changes, scores from before are forgotten."""
         return None
 
+    def learning_examples(self, rng: np.random.Generator) -> tuple[ArrayLike, ArrayLike]:
+        """Return (examples, inputs) and their (examples, outputs), for networks that learn.
+
+        Keep them apart from what is scored. An output of NaN may be anything.
+        """
+        raise SettingError(
+            f"{type(self).__name__} offers no examples to learn from. Write a method "
+            "learning_examples(self, rng) that returns inputs and outputs, or use 'hybrid'."
+        )
+
     def observe(self, network: Network) -> Mapping[str, float]:
         """Return more columns for the history, about each generation's best network."""
         return {}
@@ -228,8 +238,9 @@ def with_defaults(problem: Problem, values: Mapping[str, Any]) -> Problem:
     """Return a copy with these values for the settings that neither caller nor subclass has set."""
     own, other = problem.declared(), problem.instance(problem.run_seed)
     for name in values.keys() & own.keys() - problem._chosen_settings():
-        is_inherited = not overrides_first(type(problem), name, "defaults_for")
-        if is_inherited and getattr(problem, name) == own[name].default:
+        nearest = next((base for base in type(problem).__mro__ if name in vars(base)), object)
+        is_overridden = any(name in vars(base) for base in nearest.__mro__[1:])
+        if not is_overridden and getattr(problem, name) == own[name].default:
             vars(other)[name] = own[name].check(values[name])
     return other
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from hybridneat.plugins import Metric, Network, Networks, Problem, Substrate, setting
 
+_EXAMPLES = 256
+
 
 class BitMirroring(Problem):
     """Copy random bits to target outputs, whose places are more or less regular."""
@@ -49,10 +51,19 @@ class BitMirroring(Problem):
             costs[held[:, None] & (line[:, None] != line)] = np.inf
         return scipy.optimize.linear_sum_assignment(costs)[1]
 
-    def _bits_right(self, networks: Networks, patterns: int, rng: np.random.Generator) -> Any:
+    def _patterns(self, patterns: int, rng: np.random.Generator) -> tuple[Any, Any]:
         bits = rng.random((patterns, len(self.targets))) < 0.5
         wanted = np.empty_like(bits, order="F")
         wanted[:, self.targets] = bits
+        return bits, wanted
+
+    def learning_examples(self, rng: np.random.Generator) -> tuple[Any, Any]:
+        """Patterns of their own. Those that are scored are drawn afresh in each generation."""
+        bits, wanted = self._patterns(_EXAMPLES, rng)
+        return np.where(bits, 1.0, -1.0), np.where(wanted, 1.0, -1.0)
+
+    def _bits_right(self, networks: Networks, patterns: int, rng: np.random.Generator) -> Any:
+        bits, wanted = self._patterns(patterns, rng)
         right = (networks.activate(np.where(bits, 1.0, -1.0)) > 0) == wanted
         return right.transpose(0, 2, 1).reshape(len(networks), -1).sum(axis=1, dtype=np.uint32)
 

@@ -11,6 +11,7 @@ from hybridneat.plugins import Metric, Network, Networks, Problem, Substrate, se
 
 _CELLS = 11  # boxes stand on this grid, whatever the resolution
 Places = NDArray[np.int64]  # (trials, 2): rows and columns of that grid
+_EXAMPLES = 256
 
 
 def _training() -> tuple[Places, Places]:
@@ -66,6 +67,12 @@ class Boxes(Problem):
     @cached_property
     def _training_set(self) -> tuple[NDArray[np.float32], Places]:
         return self.fields(*_training()), _training()[1]
+
+    def learning_examples(self, rng: np.random.Generator) -> tuple[Any, Any]:
+        """Random placings other than the 75 that are scored. The large box's centre is wanted."""
+        placings, scored = np.hstack(_anywhere(_EXAMPLES, rng)), np.hstack(_training())
+        small, large = np.hsplit(placings[~(placings[:, None] == scored).all(2).any(1)], 2)
+        return self.fields(small, large), self.fields(large, np.full_like(large, -_CELLS))
 
     def _squared_misses(self, networks: Networks, fields: Any, large: Places) -> Any:
         pointed = np.stack(np.divmod(networks.activate(fields).argmax(axis=2), self.size), axis=2)

@@ -22,10 +22,14 @@ def _holds_object(pane: str) -> NDArray[np.bool_]:
     return (outer + inner >= 3) | ((outer > 0) & (inner == 0))
 
 
+def _pane_sums(pixels: Any) -> Any:
+    return np.stack([pixels[:, _OUTER[pane] + _INNER[pane]].sum(axis=1) for pane in _OUTER])
+
+
 def _wanted(task: str) -> NDArray[np.float32]:
     """Return the right outputs, as (outputs, patterns)."""
     if task == "simplified":
-        return np.stack([_PIXELS[:, _OUTER[pane] + _INNER[pane]].sum(axis=1) for pane in _OUTER])
+        return _pane_sums(_PIXELS)
     left, right = _holds_object("left"), _holds_object("right")
     truth = {
         "and": [left & right],
@@ -81,6 +85,18 @@ class Retina(Problem):
     @cached_property
     def _answers(self) -> dict[str, NDArray[np.float32]]:
         return {task: _wanted(task) for task in ("and", "or", self.task)}
+
+    def learning_examples(self, rng: np.random.Generator) -> tuple[Any, Any]:
+        """Every pattern is scored, so these have each pixel dimmed to 50 to 90%, at random."""
+        if self.alternate_every:
+            raise SettingError("A goal that alternates has no examples: drop alternate_every.")
+        order, wanted = rng.permutation(len(_PIXELS)), self._answers[self.task]
+        pixels = _PIXELS[order] * rng.uniform(0.5, 0.9, _PIXELS.shape)
+        targets = np.full((len(order), self.substrate.outputs), np.nan)
+        targets[:, : len(wanted)] = (
+            _pane_sums(pixels) if self.task == "simplified" else wanted[:, order]
+        ).T
+        return pixels, targets
 
     def _outputs(self, networks: Networks) -> tuple[Any, Any]:
         """Return the outputs that count, as (networks, outputs, patterns), and the right ones."""

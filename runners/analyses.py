@@ -12,6 +12,7 @@ from hybridneat.plugins.runtime.randomness import Purpose, stream
 from hybridneat.plugins.runtime.scoring import findings_of, score
 from hybridneat.runners.runs.result import Result
 from hybridneat.runners.store.description import plain
+from hybridneat.runners.store.elites import Archive
 
 
 def compressibility(weights: ArrayLike) -> float:
@@ -28,7 +29,7 @@ def mutation_effects(
     Offspring whose networks no mutation has changed are left out.
     """
     problem = result.problem if problem is None else problem.instance(result.seed)
-    encoding, champion = result.encoding(problem.substrate), result.champion
+    encoding, champion = result.encoding(problem), result.champion
     parent = np.zeros(offspring + 1, np.int64)
     matings = Matings(parent, parent, np.arange(offspring + 1) > 0)
     family = encoding.vary(champion.genome, matings, stream(result.seed, Purpose.ANALYSIS))
@@ -49,6 +50,8 @@ def findings(result: Result, problem: Problem) -> dict[str, Any]:
     """Return the problem's own analyses of the champion, and those that suit any problem."""
     champion, problem = result.champion, problem.instance(result.seed)
     own, general = findings_of(problem, "analyse", champion.network, champion.generation), {}
+    if (kept := result.elites) is not None:
+        general["archive_size" if isinstance(kept, Archive) else "front_size"] = float(len(kept))
     if champion.network.substrate is not None:
         general["gzip_saving"] = compressibility(champion.weights)
     effects = mutation_effects(result, problem=problem)

@@ -14,6 +14,7 @@ from hybridneat.encodings.cppn.stock import genes_of
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.networks.network import Networks
+from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.settings import setting
 
 _AXES = "xyz"
@@ -22,6 +23,7 @@ _AXES = "xyz"
 class CPPNEncoding(CPPNGenes):
     """A CPPN gives each link's weight from the coordinates of its ends (HyperNEAT)."""
 
+    paints_alone: ClassVar[bool] = True  # whether a network is just what its CPPN paints
     expression_settings: ClassVar[tuple[str, ...]] = (
         "weight_limit",
         "cppn_bias",
@@ -37,16 +39,21 @@ class CPPNEncoding(CPPNGenes):
     )
 
     def check_settings(self) -> None:
-        axes = _AXES[: self.substrate.dimensions]
+        axes = _AXES[: self.canvas.dimensions]
         if self.leo_seed and not self.leo:
             raise SettingError("leo_seed has no effect without LEO: also set leo = true.")
         if set(self.leo_seed) - set(axes):
             raise SettingError(f"leo_seed = {self.leo_seed!r}: the substrate's axes are {axes!r}.")
 
+    @property
+    def canvas(self) -> Substrate:
+        """The substrate whose coordinates the CPPNs read."""
+        return self.substrate
+
     @cached_property
     def painter(self) -> Painter:
         return Painter(
-            self.substrate,
+            self.canvas,
             bias=self.cppn_bias,
             limit=self.weight_limit,
             differences=self.cppn_differences,
@@ -66,7 +73,7 @@ class CPPNEncoding(CPPNGenes):
         (size, first), painter, axes = (
             genomes["nodes"].shape,
             self.painter,
-            self.substrate.dimensions,
+            self.canvas.dimensions,
         )
         nodes = blank_nodes(size, painter.inputs, first - painter.inputs + axes)
         nodes[:, :first] = genomes["nodes"]
@@ -103,7 +110,7 @@ class CPPNEncoding(CPPNGenes):
         nodes["bias"][:, first_leo:first_hidden] = 0.5 - len(self.leo_seed)
         seeded = []
         for node, axis in enumerate(map(_AXES.index, self.leo_seed), first_hidden):
-            seeded += [(axis, node, 1), (self.substrate.dimensions + axis, node, -1)]
+            seeded += [(axis, node, 1), (self.canvas.dimensions + axis, node, -1)]
             seeded += [(node, output, 1) for output in range(first_leo, first_hidden)]
         sources, targets, weights = np.transpose(seeded)
         links = np.hstack([genomes["links"], blank_links(size, sources, targets)])
@@ -123,7 +130,7 @@ class CPPNEncoding(CPPNGenes):
         return self.substrate.networks(self.painter.weights(genomes))
 
     def _labels(self) -> tuple[Sequence[str], Sequence[str]]:
-        axes = _AXES[: self.substrate.dimensions]
+        axes = _AXES[: self.canvas.dimensions]
         forms = ["{}1", "{}2", "Δ{}"][: 2 + self.cppn_differences]
         patterns = range(1, self.painter.patterns + 1) if self.painter.patterns > 1 else [""]
         kinds = ["weight", "LEO"][: 1 + self.leo]

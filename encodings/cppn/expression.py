@@ -26,7 +26,7 @@ from hybridneat.plugins.networks.substrate import Substrate
 
 
 @inlined
-def _weight(output: Lanes, dead_zone: float, shift: float, scale: float) -> Lanes:
+def weight_of(output: Lanes, dead_zone: float, shift: float, scale: float) -> Lanes:
     size = (at_most(abs(output), 1) - shift) * scale
     return where(abs(output) > dead_zone, where(output < 0, -size, size), 0)
 
@@ -42,10 +42,18 @@ def _outputs_to_weights(outputs: Floats, dead_zone: float, shift: float, scale: 
         for row in range(rows):
             output = load(values, row)
             spoilt = where(abs(output) < 1e30, spoilt, 1)
-            store(values, row, _weight(output, dead_zone, shift, scale))
+            store(values, row, weight_of(output, dead_zone, shift, scale))
     for lane in range(len(outputs) - whole * WIDTH):
         outputs[whole * WIDTH + lane] = rest[lane]
     return not any_lane(spoilt)
+
+
+def check_finite(were_finite: bool) -> None:
+    if not were_finite:
+        raise SettingError(
+            "A CPPN gave an output that is NaN or overflows. Use bounded functions, or ones that "
+            "are defined for every input."
+        )
 
 
 def _tile(sources: Any) -> int:
@@ -111,21 +119,21 @@ class Painter:
             )
         return inputs, outputs
 
+    @property
+    def mapping(self) -> tuple[float, float, float]:
+        """The arguments of `weight_of` after the output."""
+        dead_zone = self.substrate.dead_zone
+        shift = dead_zone if self.substrate.rescale else 0.0
+        return dead_zone, shift, self.limit / (1 - shift)
+
     def weights(self, genomes: Genomes) -> Floats:
         """Return (individuals, links) weights, in a new array."""
         inputs, outputs = self.check(genomes)
-        patterns, dead_zone = outputs // (1 + self.leo), self.substrate.dead_zone
-        shift = dead_zone if self.substrate.rescale else 0.0
-        mapping = dead_zone, shift, self.limit / (1 - shift)
-        parts = []
+        patterns, parts = outputs // (1 + self.leo), []
         for pattern, queries, tile in self._queries:
             cppns = graph_networks(genomes, np.arange(pattern % patterns, outputs, patterns))
             values = cppns.run(queries[:inputs], tile)
             weights = np.ascontiguousarray(values[:, 0])
-            if not _outputs_to_weights(weights.ravel(), *mapping):
-                raise SettingError(
-                    "A CPPN gave an output that is NaN or overflows. Use bounded functions, or "
-                    "ones that are defined for every input."
-                )
+            check_finite(_outputs_to_weights(weights.ravel(), *self.mapping))
             parts.append(np.where(values[:, 1] > 0, weights, 0) if self.leo else weights)
         return parts[0] if len(parts) == 1 else np.hstack(parts)

@@ -13,7 +13,7 @@ from hybridneat.plugins.encoding import Genomes, count, individual, join, take
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.evaluation import Numbers
 from hybridneat.plugins.kernels.wiring import Floats
-from hybridneat.plugins.search import Fitness, Memory
+from hybridneat.plugins.search import Fitness, Memory, part_of
 from hybridneat.plugins.settings import setting
 
 Searcher = Breeder | Strategy
@@ -145,11 +145,8 @@ class PortfolioSearch(SteppingSearch):
         return {f"{part}.{name}": a for part, own in parts.items() for name, a in own.items()}
 
     def restore(self, genomes: Genomes, memory: Memory) -> None:
-        def part(owner: object) -> Memory:
-            start = f"{owner}."
-            return {n.removeprefix(start): a for n, a in memory.items() if n.startswith(start)}
-
-        self._ledger = Ledger.restored(part("ledger"))
-        self._searchers = {n: kind.restored(part(n)) for n, kind in _KINDS.items() if part(n)}
+        self._ledger = Ledger.restored(part_of(memory, "ledger"))
+        kept = {which: own for which in _KINDS if (own := part_of(memory, which))}
+        self._searchers = {which: _KINDS[which].restored(own) for which, own in kept.items()}
         has_guess = self._ledger.accounts["rows"].sum() == count(genomes) - 1
         self._guess = individual(genomes, 0) if has_guess else {}

@@ -50,7 +50,7 @@ def _weight(weights: Floats, gene: Any) -> Lanes:
 
 
 @inlined
-def _sum_one(node: Any, links: Any, weights: Floats, values: Floats) -> Lanes:
+def sum_one(node: Any, links: Any, weights: Floats, values: Floats) -> Lanes:
     total = spread(0)
     for index in range(node.first, node.last):
         link = links[np.uint64(index)]
@@ -60,7 +60,7 @@ def _sum_one(node: Any, links: Any, weights: Floats, values: Floats) -> Lanes:
 
 @inlined
 def _sum_four_twins(node: Any, links: Any, weights: Floats, values: Floats) -> Any:
-    """As `_sum_one`, for a node and three twins: independent sums keep the pipelines full."""
+    """As `sum_one`, for a node and three twins: independent sums keep the pipelines full."""
     first = second = third = fourth = spread(0)
     for index in range(node.first, node.last):
         link = links[np.uint64(index)]
@@ -87,7 +87,7 @@ def propagate(
             store(values, slot + 2, totals[2])
             store(values, slot + 3, totals[3])
             summed = index + 4
-        total = load(values, slot) if index < summed else _sum_one(node, links, weights, values)
+        total = load(values, slot) if index < summed else sum_one(node, links, weights, values)
         opcode = opcodes[node.function]
         scaled = spread(node.bias * opcode.scale) + spread(node.response * opcode.scale) * total
         store(values, slot, apply(opcode.shape, scaled))

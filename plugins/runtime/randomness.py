@@ -32,6 +32,7 @@ class Purpose(IntEnum):
     CHOICE = 7
     CONFIRMATION = 8
     GLOBALS = 9
+    EXAMPLES = 10
 
 
 def stream(seed: int, purpose: Purpose, generation: int = 0, *more: int) -> np.random.Generator:

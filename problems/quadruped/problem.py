@@ -11,7 +11,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridneat.plugins import Metric, Network, Networks, Problem, SettingError, Substrate, setting
+from hybridneat.plugins import (
+    Evaluation,
+    Metric,
+    Network,
+    Networks,
+    Problem,
+    SettingError,
+    Substrate,
+    setting,
+)
 from hybridneat.problems.quadruped import bullet, reduced
 from hybridneat.problems.quadruped.gaits import gait_class
 from hybridneat.problems.quadruped.geometry import layers
@@ -40,6 +49,7 @@ class Quadruped(Problem):
     friction: float = setting(1.0, "Between the robot and the ground.", ge=0, le=10)
     direction_changes: int = setting(960, "More, over all joints, end a trial.", ge=0)
     margins: bool = setting(True, "Reduced engine: count no distance close to an early stop.")
+    descriptors: bool = setting(False, "Also give each foot's part of the time on the ground.")
 
     metric = Metric("distance", "m")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 150, "generations": 1000, "switch": 500}
@@ -101,9 +111,10 @@ class Quadruped(Problem):
             self._engine.record(self._controllers(network.batch), self.rules), self.rules
         )
 
-    def evaluate_batch(self, networks: Networks, rng: np.random.Generator) -> NDArray[np.float64]:
+    def evaluate_batch(self, networks: Networks, rng: np.random.Generator) -> Any:
         """The score is the torso's greatest distance from the start, along the ground."""
-        return self.trials(networks).distance
+        ends = self.trials(networks)
+        return Evaluation(ends.distance, (), ends.grounded) if self.descriptors else ends.distance
 
     def log_weights(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.maximum(scores, 0) ** 2 * np.log(2)

@@ -53,7 +53,8 @@ DISTANCE = CHANGES + 1  # the greatest so far
 UNPAID = DISTANCE + 1  # 1 once the robot has crossed a margin, after which distance is not counted
 STEPS = UNPAID + 1  # the number taken
 ENDING = STEPS + 1  # 0 while the trial goes on, then 1 + its place in ENDINGS
-ROWS = ENDING + 1
+GROUNDED = ENDING + 1  # 4: the number of poses in which each foot has touched
+ROWS = GROUNDED + 4
 
 ENDINGS = ("time", "fell", "worn")
 # Of each layer. A row is a leg; the last column is pitch, roll, yaw and the clock.
@@ -66,14 +67,15 @@ class Outcomes(NamedTuple):
     distance: NDArray[np.float64]
     seconds: NDArray[np.float64]
     ending: NDArray[np.str_]  # "time" if it lasted, "fell", or "worn" by changes of direction
+    grounded: NDArray[np.float64]  # (trials, legs): the part of the trial that each foot was down
 
     @classmethod
     def of(cls, ends: Floats, rules: Rules) -> "Outcomes":
         """Read (trials, ROWS) last states."""
         endings = np.array(ENDINGS)[ends[:, ENDING].astype(int) - 1]
-        return cls(
-            ends[:, DISTANCE].astype(float), ends[:, STEPS].astype(float) * rules.step, endings
-        )
+        steps = ends[:, STEPS].astype(float)
+        grounded = ends[:, GROUNDED:ROWS] / (steps[:, None] + 1)
+        return cls(ends[:, DISTANCE].astype(float), steps * rules.step, endings, grounded)
 
 
 class Trace(NamedTuple):
@@ -143,6 +145,7 @@ def _feel_ground(state: Floats, rules: Rules, turn: Matrix) -> Lanes:
         at_knee = at_hip + dot(up, read(state, UPPER + 3 * leg)) * robot.SEGMENT_LENGTH
         at_foot = at_knee + dot(up, read(state, LOWER + 3 * leg)) * robot.SEGMENT_LENGTH
         store(state, TOUCH + leg, at_most(at_foot, at_knee) < robot.TOUCH_DISTANCE)
+        store(state, GROUNDED + leg, load(state, GROUNDED + leg) + load(state, TOUCH + leg))
         lowest = at_most(lowest, at_most(at_hip, at_knee))
     return lowest
 

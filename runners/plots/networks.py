@@ -9,10 +9,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
-from hybridneat.plugins import Network, SettingError, Substrate
+from hybridneat.plugins import Encoding, Network, SettingError, Substrate
 from hybridneat.plugins.networks.layers import Layers
 from hybridneat.runners.plots.style import DIVERGING, NEGATIVE, POSITIVE, text
 from hybridneat.runners.runs.result import Result
+from hybridneat.runners.store.snapshot import Champion
 
 _MOST_LINKS = 2500  # beyond this, only the strongest are drawn
 _FILL = {"input": "#E8E8E8", "hidden": "#FFFFFF", "output": "#FFE9A8"}
@@ -71,14 +72,52 @@ def _draw_links(ax: Axes, ends: Any, weights: Any, bow: float, dashed: bool = Fa
     ax.set_axis_off()
 
 
+def _encoding(result: Result, champion: Champion) -> Encoding:
+    """A network that grew has no substrate of its own, so that needs the problem."""
+    substrate = champion.network.substrate or result.problem.substrate
+    return result.encoding(cast(Substrate, substrate), champion)
+
+
 def genome_graph(result: Result) -> Any:
     """Return the graph of the champion's CPPN or, after a switch, of the last one. Else None."""
     for champion in filter(None, (result.champion, result.before_switch)):
-        if champion.network.substrate is not None:
-            encoding = result.encoding(cast(Substrate, champion.network.substrate), champion)
-            if (graph := encoding.graph(champion.genome)) is not None:
-                return graph
+        encoding = _encoding(result, champion)
+        is_the_network = champion.network.substrate is None and not encoding.neurons(
+            champion.genome
+        )
+        if not is_the_network and (graph := encoding.graph(champion.genome)) is not None:
+            return graph
     return None
+
+
+def placed_neurons(result: Result) -> Any:
+    """Return the graph of the champion's neurons, if it has chosen their places. Else None."""
+    return _encoding(result, result.champion).neurons(result.champion.genome)
+
+
+def discovered_neurons(ax: Axes, result: Result) -> Axes:
+    """Draw the neurons that ES-HyperNEAT found, where they stand. Delayed links are dashed.
+
+    Three axes are drawn in an oblique view.
+    """
+    if (graph := placed_neurons(result)) is None:
+        raise SettingError("This run's champion has not placed its own neurons.")
+    places, names = np.array([place for _, place in graph.nodes(data="place")]), graph.graph["axes"]
+    depth = places[:, 1:-1].sum(axis=1, keepdims=True) * (0.2, 0.1)
+    places, edges = places[:, [0, -1]] + depth, list(graph.edges(data=True))
+    for delayed, style in ((False, "-"), (True, "--")):
+        own = [(a, b, facts["weight"]) for a, b, facts in edges if facts["delayed"] == delayed]
+        source, target, weights = np.reshape(own, (-1, 3)).T
+        strokes = _strokes(places[source.astype(int)], places[target.astype(int)], weights)
+        ax.add_collection(LineCollection(**strokes, linestyles=style))
+    fills = [_FILL[role] for _, role in graph.nodes(data="role")]
+    ax.scatter(
+        places[:, 0], places[:, 1], s=min(90, 3000 / len(places)), c=fills, edgecolors="k", zorder=3
+    )
+    slant = f", and {names[1]} at a slant" if len(names) > 2 else ""
+    ax.set(xlabel=names[0] + slant, ylabel=names[-1], xlim=(-1.35, 1.35), ylim=(-1.4, 1.4))
+    ax.yaxis.set_inverted(places[0, 1] > places[fills.index(_FILL["output"]), 1])
+    return ax
 
 
 def cppn_graph(ax: Axes, result: Result) -> Axes:

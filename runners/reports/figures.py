@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
@@ -9,10 +10,11 @@ from pandas.api.types import is_numeric_dtype
 
 from hybridneat.plugins import SettingError
 from hybridneat.runners import plots
-from hybridneat.runners.plots.networks import genome_graph
+from hybridneat.runners.plots.networks import genome_graph, placed_neurons
 from hybridneat.runners.plots.style import text
 from hybridneat.runners.reports.wording import describe_level
 from hybridneat.runners.runs.result import Result
+from hybridneat.runners.store.elites import Archive
 from hybridneat.runners.studies.result import StudyResult
 
 _MOST_PANELS, _MOST_ANALYSES, _MOST_DRAWN_LINKS = 12, 4, 200
@@ -53,12 +55,31 @@ def _by_layer(name: str, caption: str, draw: Any, subject: Any, layers: int) -> 
     return Picture(name, caption, figure)
 
 
+def _elite_pictures(result: Result, whose: str) -> Iterator[Picture]:
+    if (kept := result.elites) is None:
+        return
+    draw: Any = plots.pareto_front
+    name, count, caption = "front", kept.objectives.shape[1], "Higher is better in each objective."
+    if isinstance(kept, Archive):
+        name, count, draw = "archive", max(2, len(kept.shape)), plots.archive_map
+        caption = f"They fill {kept.coverage:.0%} of its cells. Grey is empty."
+    pairs = list(combinations(range(count), 2))[:_MOST_PANELS]
+    figure, axes = _panels(len(pairs))
+    for ax, pair in zip(axes, pairs, strict=True):
+        draw(ax, result, pair)
+    yield Picture(name, f"The {len(kept):,} networks of the {name} of {whose}. {caption}", figure)
+
+
 def champion_pictures(result: Result, whose: str) -> Iterator[Picture]:
     network, earlier = result.champion.network, result.before_switch
     with suppress(SettingError):  # a plugin's encoding may not be installed here
         if genome_graph(result) is not None:
             caption = f"The best CPPN of {whose}. Red links are positive, blue ones negative."
             yield _single("cppn", caption, plots.cppn_graph, result)
+        if placed_neurons(result) is not None:
+            caption = f"The neurons of the champion of {whose}, where they stand."
+            yield _single("neurons", caption, plots.discovered_neurons, result)
+    yield from _elite_pictures(result, whose)
     if network.substrate is None or network.substrate.link_count <= _MOST_DRAWN_LINKS:
         caption = f"The champion of {whose}, inputs at the bottom. Red excites, blue inhibits."
         caption += " Dashed links read the step before." * bool(network.batch.topology.memory)

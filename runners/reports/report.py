@@ -34,7 +34,7 @@ _NOT_SETTINGS = (
     "checksums",
 )
 _OUR_FIGURES = re.compile(
-    r"(curves|species|ratio|cppn|network|weights|substrate|changes"
+    r"(curves|species|ratio|cppn|network|weights|substrate|changes|neurons|front|archive"
     r"|(analyses|observed|metric)(-\d+)?(-generation-\d+)?)\.(png|pdf)"
 )
 

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from hybridneat.plugins import FolderError, setting
+from hybridneat.plugins import Elites, FolderError, setting
+from hybridneat.plugins.search import Memory
 from hybridneat.plugins.settings import Listed
 from hybridneat.runners.progress import Progress
 from hybridneat.runners.runs.evaluator import Evaluator, EvaluatorSettings
@@ -13,6 +14,7 @@ from hybridneat.runners.runs.plan import Plan
 from hybridneat.runners.runs.records import Recorder
 from hybridneat.runners.runs.result import Result
 from hybridneat.runners.runs.signals import interruptible
+from hybridneat.runners.store import elites
 from hybridneat.runners.store.run_folder import Outcome, RunFolder
 from hybridneat.runners.store.snapshot import Snapshot
 
@@ -56,10 +58,18 @@ class Session:
         self.record: dict[str, Any] = {}
         self._saved = time.monotonic()
 
+    def saved(self) -> tuple[dict[str, Any], Snapshot, Memory]:
+        """Return what a folder is given: the record, the snapshot, and the packed elites."""
+        plan, state, packed = self.plan, self.snapshot.state, dict[str, Any]()
+        if kept := Elites.of(state.memory):
+            encoding = plan.stages[state.phase].build(plan.problem)
+            packed |= elites.pack(kept, encoding, plan.normaliser)
+        return self.record, self.snapshot, packed
+
     def save(self, status: str) -> None:
         self.record = self.recorder.record(self.snapshot, status)
         if self.folder:
-            self.folder.write(self.record, self.snapshot)
+            self.folder.write(*self.saved())
         self._saved = time.monotonic()
 
     @property
@@ -70,7 +80,7 @@ class Session:
 
     def result(self) -> Result:
         path = self.folder.path if self.folder else None
-        return Result(*Outcome.of(self.record, self.snapshot), path, self.plan)
+        return Result(*Outcome.of(*self.saved()), path, self.plan)
 
     def carry_out(self, watch: Watcher | None = None, *, new_target: bool = False) -> None:
         """Run generations until something ends the run, and save it, even after an exception.

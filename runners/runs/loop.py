@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hybridneat.plugins import EvaluationError, Fitness, Networks, Search, SettingError
+from hybridneat.plugins import Elites, EvaluationError, Fitness, Networks, Search, SettingError
 from hybridneat.plugins.encoding import count, individual, take
 from hybridneat.plugins.evaluation import Evaluations, Numbers
 from hybridneat.plugins.networks.topology import Normaliser
@@ -51,21 +51,33 @@ def ending(plan: Plan, state: State) -> str | None:
 def rehearse(plan: Plan) -> None:
     """Take two genomes through every adapter, so that a misfit shows before the work starts."""
     rng = stream(plan.seed, Purpose.ANALYSIS)
-    source = plan.stages[0].build(plan.problem.substrate)
+    source = plan.stages[0].build(plan.problem)
     genomes = take(plan.start, slice(2)) if plan.start else source.create(2, rng)
     for stage in plan.stages[1:]:
-        target = stage.build(plan.problem.substrate)
+        target = stage.build(plan.problem)
         genomes, source = stage.adapter(genomes, source, target, rng), target
+
+
+def _link_shares(plan: Plan, networks: Networks) -> Numbers:
+    """Return the part of all link length that each network expresses."""
+    lengths = plan.problem.substrate.link_lengths
+    lengths = lengths if lengths.any() else np.ones_like(lengths)
+    return np.where(networks.weights != 0, lengths, 0).sum(axis=1) / lengths.sum()
 
 
 def link_costs(plan: Plan, networks: Networks) -> Any:
     """Return what `link_cost` takes off each network's score."""
-    if not plan.settings.link_cost:
-        return 0.0
-    lengths = plan.problem.substrate.link_lengths
-    lengths = lengths if lengths.any() else np.ones_like(lengths)
-    expressed = np.where(networks.weights != 0, lengths, 0).sum(axis=1)
-    return plan.settings.link_cost * expressed / lengths.sum()
+    return plan.settings.link_cost and plan.settings.link_cost * _link_shares(plan, networks)
+
+
+def _with_link_objective(plan: Plan, networks: Networks, scored: Scored) -> Scored:
+    """It follows the problem's own objectives or, if there are none, the score."""
+    if not plan.settings.link_objective:
+        return scored
+    own = scored.evaluations
+    first = own.objectives if own.objectives.size else own.scores
+    objectives = np.column_stack([first, -_link_shares(plan, networks)])
+    return scored._replace(evaluations=own._replace(objectives=objectives))
 
 
 def _with_inputs(known: Memory, seen: Numbers | None) -> Memory:
@@ -97,7 +109,7 @@ class Evolution:
     def __init__(self, plan: Plan, start: Snapshot, evaluator: Evaluator | None = None) -> None:
         self.plan, self.problem, self.evaluator = plan, plan.problem, evaluator
         self.snapshot = Snapshot(start.state, start.rows())
-        self.encodings = [stage.build(self.problem.substrate) for stage in plan.stages]
+        self.encodings = [stage.build(self.problem) for stage in plan.stages]
         self.referee = Referee(self.problem.metric.sign, plan.settings.target)
         if evaluator:
             self.referee = ProblemReferee(
@@ -150,19 +162,26 @@ class Evolution:
         assert self.asked is not None
         (state, search, networks, started), self.asked = self.asked, None
         generation, history = state.generation, self.snapshot.history
+        scored = _with_link_objective(self.plan, networks, scored)
         scores = scored.scores - link_costs(self.plan, networks)
         best, state = self._judge(state, networks, scored, scores, search.favourite())
         row = self._row(best, scores, search.species_count())
         fitness = self._fitness(scored.evaluations, scores, state)
         rng = stream(self.plan.seed, Purpose.BREEDING, generation)
         children = search.breed(state.genomes, fitness, generation, rng)
+        memory = search.memory()
+        if scored.inputs is not None and Elites.of(memory):
+            raise SettingError(
+                "This search keeps networks with their old scores, and normalising the inputs "
+                "changes them in every generation. Set normalise = false."
+            )
         state = replace(
             state,
             generation=generation + 1,
             seconds=state.seconds + time.perf_counter() - started,
             scored=state.genomes,
             genomes=children,
-            memory=search.memory(),
+            memory=memory,
             inputs=_with_inputs(state.inputs, scored.inputs),
             remembered=self.evaluator.remembered if self.evaluator else {},
             first_scores=state.first_scores
@@ -180,14 +199,20 @@ class Evolution:
     def _switched(self, state: State) -> State:
         source, target = self.encodings[state.phase : state.phase + 2]
         rng = stream(self.plan.seed, Purpose.SWITCH, state.generation)
-        genomes = self.plan.stages[state.phase + 1].adapter(state.scored, source, target, rng)
+        adapter, memory = self.plan.stages[state.phase + 1].adapter, dict[str, Any]()
+        if elites := Elites.of(state.memory):  # they all cross, and the best make the population
+            elites = elites._replace(genomes=adapter(elites.genomes, source, target, rng))
+            rows = np.resize(np.argsort(-elites.scores, kind="stable"), count(state.genomes))
+            genomes, memory = take(elites.genomes, rows), {**elites.memory()}
+        else:
+            genomes = adapter(state.scored, source, target, rng)
         switches = (*state.switches, state.generation)
         # The networks cross unchanged, so the statistics of their inputs stand still too.
         state = replace(
             state, inputs={"next": state.inputs["last"]} if "last" in state.inputs else {}
         )
         return replace(
-            state, switches=switches, genomes=genomes, memory={}, before_switch=state.champion
+            state, switches=switches, genomes=genomes, memory=memory, before_switch=state.champion
         )
 
     def _with_new_search(self, state: State) -> tuple[State, Search]:
@@ -199,6 +224,8 @@ class Evolution:
             state = replace(state, genomes=first_population(self.plan, search), inputs=known)
         if state.generation == (0, *state.switches)[-1]:
             search.begin(state.genomes, state.generation)
+            if elites := Elites.of(state.memory):
+                search.inherit(elites)
         else:
             search.restore(state.genomes, state.memory)
         return state, search

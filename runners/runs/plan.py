@@ -9,7 +9,6 @@ from hybridneat.plugins import (
     Genomes,
     Problem,
     Search,
-    Substrate,
     SwitchRule,
     register,
     setting,
@@ -31,6 +30,7 @@ class RunSettings(Configurable):
     )
     target: float | None = setting(None, "Stop once the champion's metric is this good.")
     link_cost: float = setting(0.0, "Score lost for expressing all the link length.", ge=0)
+    link_objective: bool = setting(False, "Add an objective: less expressed link length.")
 
 
 # The others say how far a run goes, or are described with the phases.
@@ -66,8 +66,10 @@ class Stage:
         rule = self.rule and type(self.rule)
         return [part for part in (self.encoding, self.search, self.adapter, rule) if part]
 
-    def build(self, substrate: Substrate) -> Encoding:
-        return self.encoding(substrate, **self.settings)
+    def build(self, problem: Problem) -> Encoding:
+        encoding = self.encoding(problem.substrate, **self.settings)
+        encoding.meet(problem)
+        return encoding
 
     def build_search(self, encoding: Encoding) -> Search:
         return self.search(encoding, **self.search_settings)

@@ -199,18 +199,20 @@ def _check_switch_points(stages: Sequence[Stage], generations: int) -> None:
 
 
 def _check_fit(plan: Plan) -> None:
-    problem, link_cost = plan.problem, plan.settings.link_cost
+    problem = plan.problem
+    needy = [name for name in ("link_cost", "link_objective") if getattr(plan.settings, name)]
+    needy += [type(problem).__name__] * problem.fixed_substrate
     for stage in plan.stages:
-        if not stage.encoding.fixed_substrate and (problem.fixed_substrate or link_cost):
-            needy = "link_cost" if link_cost else type(problem).__name__
+        stage.build(problem)
+        if needy and not stage.encoding.fixed_substrate:
             raise SettingError(
-                f"{needy} needs a fixed substrate, but {stage.name!r} grows its own topology. "
+                f"{needy[0]} needs a fixed substrate, but {stage.name!r} grows its own topology. "
                 "Use 'ft-neat' as the direct control."
             )
         if plan.settings.population < (least := stage.search.least_population):
             raise SettingError(f"{stage.name!r} needs a population of at least {least}.")
     for name, hook in plan.hooks.items():
-        searches = (stage.build_search(stage.build(problem.substrate)) for stage in plan.stages)
+        searches = (stage.build_search(stage.build(problem)) for stage in plan.stages)
         if not sum(search.attach(name, hook) for search in searches):
             raise SettingError(f"No phase of this algorithm uses `{name}`: leave it out.")
 
@@ -259,6 +261,8 @@ def make_plan(
 
     changes, given = _route(problem, users, given)
     problem, defaults = _suited(instantiate(problem, changes), name)
+    for _, search in kinds:
+        problem = with_defaults(problem, search.problem_defaults)
     defaults = _route(problem, users, {**defaults, **algorithm.defaults})[1]
     run = RunSettings(**_pick(RunSettings, {**defaults, **stored, **given}))
     if "switch" not in {**stored, **given}:

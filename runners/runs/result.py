@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,8 +19,10 @@ from hybridneat.plugins import (
 )
 from hybridneat.plugins.problem import with_defaults
 from hybridneat.plugins.runtime.scoring import measure
+from hybridneat.plugins.search import Memory
 from hybridneat.runners.runs.plan import Plan
 from hybridneat.runners.store.description import substrate_digest
+from hybridneat.runners.store.elites import Archive, Front, unpack
 from hybridneat.runners.store.files import replacing
 from hybridneat.runners.store.run_folder import STUDY_RECORD, RunFolder
 from hybridneat.runners.store.snapshot import HISTORY_COLUMNS, Champion
@@ -41,6 +44,7 @@ class Result:
     champion: Champion
     before_switch: Champion | None
     record: dict[str, Any]
+    _elites: Memory
     folder: Path | None = None
     _plan: Plan | None = None
 
@@ -77,6 +81,25 @@ class Result:
             self.history.columns[len(HISTORY_COLUMNS) + (self.record.get("steps") is not None) :]
         )
 
+    @cached_property
+    def elites(self) -> Front | None:
+        """Its front or its archive, if it has either."""
+        return unpack(self._elites)
+
+    @property
+    def front(self) -> Front:
+        """The networks that no other beats in all objectives, best in the first one first."""
+        if type(self.elites) is not Front:
+            raise SettingError("Only a run whose latest search is 'nsga2' has a front.")
+        return self.elites
+
+    @property
+    def archive(self) -> Archive:
+        """The best network of each kind of behaviour."""
+        if not isinstance(self.elites, Archive):
+            raise SettingError("Only a run whose latest search is 'map-elites' has an archive.")
+        return self.elites
+
     @property
     def problem(self) -> Problem:
         """The instance that the run met. After `load`, it must be registered or imported."""
@@ -106,22 +129,24 @@ class Result:
             raise SettingError(f"The encoding {name} is not registered: import it.")
         return kind
 
-    def encoding(self, substrate: Substrate, champion: Champion | None = None) -> Encoding:
-        """Return the encoding of a champion's phase, with the run's settings, on a substrate."""
+    def encoding(self, on: Problem | Substrate, champion: Champion | None = None) -> Encoding:
+        """Return the encoding of a champion's phase, with the run's settings, for a problem."""
         champion = champion or self.champion
-        if self._plan is not None:
-            return self._plan.stages[champion.phase].build(substrate)
         settings = self.record["phases"][champion.phase]["settings"]
-        return self.encoding_class(champion).from_settings(settings, substrate=substrate)
+        if self._plan is not None:
+            settings = self._plan.stages[champion.phase].settings
+        substrate = on.substrate if isinstance(on, Problem) else on
+        encoding = self.encoding_class(champion).from_settings(settings, substrate=substrate)
+        if isinstance(on, Problem):
+            encoding.meet(on)
+        return encoding
 
     def _as_run(self, problem: Problem | None) -> Problem:
         """Return the run's problem, or one that stands in, with what the algorithm filled in."""
         if problem is None:
             return self.problem
-        stored, filled = (
-            self.record["problem_settings"],
-            problem.defaults_for(self.record["algorithm"]),
-        )
+        stored = self.record["problem_settings"]
+        filled = problem.defaults_for(self.record["algorithm"])
         return with_defaults(problem, {n: stored[n] for n in stored.keys() & filled}).instance(
             self.seed
         )
@@ -133,7 +158,7 @@ class Result:
         `problem` stands in for the run's own, with the run's seed.
         """
         changed = self._as_run(problem).with_settings(**changes)
-        encoding = self.encoding(changed.substrate)
+        encoding = self.encoding(changed)
         try:
             networks = encoding.express(self.champion.genome)
         except SettingError as error:

@@ -107,7 +107,7 @@ class Retrial:
 
     def _first_generation(self) -> Any:
         plan, stored = self.plan, np.array(self.stored.record["first_scores"], float)
-        encoding = plan.stages[0].build(plan.problem.substrate)
+        encoding = plan.stages[0].build(plan.problem)
         genomes = first_population(plan, plan.stages[0].build_search(encoding))
         if not len(stored):  # format 1 has only the best
             networks, stored = (

@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins import Encoding, Genomes, Matings, Search, SettingError, Substrate, register
+from hybridneat.plugins import (
+    Encoding,
+    Genomes,
+    Matings,
+    Problem,
+    Search,
+    SettingError,
+    Substrate,
+    register,
+)
 from hybridneat.plugins.encoding import count
 from hybridneat.plugins.networks.topology import Normaliser
 from hybridneat.plugins.runtime.randomness import Purpose, stream
@@ -59,11 +68,9 @@ def _normaliser(champion: Champion, substrate: Substrate) -> Normaliser | None:
     return normaliser if normaliser and len(normaliser.mean) == substrate.inputs else None
 
 
-def _candidates(
-    result: Result, substrate: Substrate
-) -> Iterator[tuple[Champion, Encoding, Genomes]]:
+def _candidates(result: Result, problem: Problem) -> Iterator[tuple[Champion, Encoding, Genomes]]:
     for champion in filter(None, (result.champion, result.before_switch)):
-        source = result.encoding(substrate, champion)
+        source = result.encoding(problem, champion)
         yield champion, source, champion.genome
         if part := source.regular_part(champion.genome):
             yield champion, *part
@@ -72,9 +79,9 @@ def _candidates(
 def _from_champion(plan: Plan, result: Result) -> Plan:
     """Begin in the first phase that can hold the champion, or else the one before the switch."""
     substrate = plan.problem.substrate
-    for champion, source, own in _candidates(result, substrate):
+    for champion, source, own in _candidates(result, plan.problem):
         for index, stage in enumerate(plan.stages):
-            if genome := _converted(own, source, stage.build(substrate)):
+            if genome := _converted(own, source, stage.build(plan.problem)):
                 stages = replace(stage, adapter=None, rule=None), *plan.stages[index + 1 :]
                 return replace(
                     plan, stages=stages, start=genome, normaliser=_normaliser(champion, substrate)
@@ -91,7 +98,7 @@ def with_start(plan: Plan, start: Any, population_is_given: bool) -> Plan:
     """Return the plan, starting from a Result or a population. Raises SettingError."""
     if isinstance(start, Result):
         return _from_champion(plan, start)
-    genomes = plan.stages[0].build(plan.problem.substrate).adopt(start)
+    genomes = plan.stages[0].build(plan.problem).adopt(start)
     size = count(genomes)
     if size < 2 or (population_is_given and size != plan.settings.population):
         raise SettingError(

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from hybridneat.plugins import FolderError, Network, Substrate
 from hybridneat.plugins.networks.topology import Normaliser
+from hybridneat.plugins.search import Memory
 from hybridneat.runners.store import migrations
 from hybridneat.runners.store.files import (
     as_text,
@@ -49,13 +50,15 @@ class Outcome(NamedTuple):
     champion: Champion
     before_switch: Champion | None
     record: dict[str, Any]
+    elites: Memory  # as `elites.pack` gives them, if the search keeps any
 
     @classmethod
-    def of(cls, record: dict[str, Any], snapshot: Snapshot) -> "Outcome":
+    def of(cls, record: dict[str, Any], snapshot: Snapshot, elites: Memory) -> "Outcome":
         champion, confirmed = snapshot.state.champion, snapshot.state.standing.confirmed
         assert champion is not None
         champion = champion if confirmed is None else replace(champion, metric=confirmed)
-        return cls(pd.DataFrame(snapshot.rows()), champion, snapshot.state.before_switch, record)
+        history = pd.DataFrame(snapshot.rows())
+        return cls(history, champion, snapshot.state.before_switch, record, elites)
 
 
 def _real(text: str) -> float:
@@ -188,14 +191,15 @@ class RunFolder:
             arrays |= _nest(name, getattr(state, name))
         _save(self.path / CHECKPOINT, arrays)
 
-    def write(self, record: dict[str, Any], snapshot: Snapshot) -> None:
+    def write(self, record: dict[str, Any], snapshot: Snapshot, elites: Memory) -> None:
         """Write the record last: once it says that the run has ended, the other files agree."""
         self.path.mkdir(parents=True, exist_ok=True)
         if snapshot.state.champion is not None:
-            outcome = Outcome.of(record, snapshot)
+            outcome = Outcome.of(record, snapshot, elites)
             self._write_checkpoint(snapshot, len(record["phases"]))
             write_csv(self.path / HISTORY, outcome.history)
-            _save(self.path / CHAMPION, _pack_champions(outcome.champion, outcome.before_switch))
+            champions = _pack_champions(outcome.champion, outcome.before_switch)
+            _save(self.path / CHAMPION, champions | _nest("elites", elites))
             record["checksums"] = self._checksums()
         self.write_record(record)
 
@@ -229,7 +233,7 @@ class RunFolder:
         if unsettled and (snapshot := self.read_checkpoint()).state.generation:
             state = snapshot.state
             record |= {"generations_done": state.generation, "switches": list(state.switches)}
-            return Outcome.of(record, snapshot)
+            return Outcome.of(record, snapshot, self._elites())
         if not record["generations_done"]:
             raise FolderError(f"The run in {self.path} has not saved a generation yet.")
         table = self.read_history()
@@ -242,6 +246,12 @@ class RunFolder:
             names = {as_text(phase["name"]): phase["name"] for phase in record["phases"]}
             table["phase"] = [names[name] for name in table["phase"]]
         with reading(self.path / CHAMPION), np.load(self.path / CHAMPION) as arrays:
-            return Outcome(
-                table, *_unpack_champions(arrays), record | {"generations_done": len(table)}
-            )
+            record["generations_done"] = len(table)
+            return Outcome(table, *_unpack_champions(arrays), record, _part("elites", arrays))
+
+    def _elites(self) -> Memory:
+        """Return those that were saved last, for a run that is under way."""
+        if not (self.path / CHAMPION).exists():
+            return {}
+        with reading(self.path / CHAMPION), np.load(self.path / CHAMPION) as arrays:
+            return _part("elites", arrays)

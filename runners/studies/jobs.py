@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from hybridneat.plugins import FolderError, HybridneatError, register
 from hybridneat.plugins.kernels.compiled import compilation_notice
 from hybridneat.plugins.problem import overrides
+from hybridneat.plugins.search import Memory
 from hybridneat.runners.analyses import findings
 from hybridneat.runners.progress import say
 from hybridneat.runners.runs.driver import Controls, Session
@@ -95,7 +96,7 @@ class Delivery(NamedTuple):
     key: str
     ended: bool  # if not, and with no error, the run is to be sent again
     error: str | None = None
-    saved: tuple[dict[str, Any], Snapshot] | None = None
+    saved: tuple[dict[str, Any], Snapshot, Memory] | None = None
     analysis: dict[str, Any] | None = None
 
     def store(self, root: Path, seed: int) -> None:
@@ -184,7 +185,7 @@ class _Work:
         return self._is_time_to_report()
 
     def _delivery(self, task: Task, session: Session, error: str | None = None) -> Delivery:
-        saved = (session.record, session.snapshot) if session.record and not self.job.root else None
+        saved = session.saved() if session.record and not self.job.root else None
         return Delivery(task.key, session.record.get("status") in ENDED, error, saved)
 
     def _one(self, task: Task) -> Delivery:
@@ -196,7 +197,7 @@ class _Work:
             except Exception as error:
                 return self._delivery(task, session, _described(error))
             delivery = self._delivery(task, session)
-            outcome = Outcome.of(session.record, session.snapshot) if delivery.ended else None
+            outcome = Outcome.of(*session.saved()) if delivery.ended else None
         return delivery._replace(analysis=outcome and _analysis(task, session.plan, outcome))
 
     def _pause(self) -> list[Delivery]:

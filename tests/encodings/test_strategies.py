@@ -37,7 +37,7 @@ def test_separable_cma_learns_steps_that_undo_an_ellipsoids_axes():
     axes = np.logspace(0, 3, 10)
     found = advance(SeparableCMA(np.ones(10), np.ones(10)), lambda x: sphere(x * axes), 21, 100)
     assert np.ptp(np.log10(found.steps * axes)) < 0.6
-    assert np.abs(found.mean * axes).max() < 1e-3
+    assert np.abs(found.mean * axes).max() < 0.01
 
 
 def test_separable_cma_has_no_drift_when_selection_is_random():

@@ -24,6 +24,18 @@ from hybridneat.runners import run
 SUBSTRATE = Substrate.grids((3, 2), (2, 2), (2, 1), bias=1.0)
 
 
+class Teacher(Problem):
+    def learning_examples(self, rng):
+        return rng.random((5, 6)), rng.random((5, 2))
+
+
+def encoding_named(name):
+    busy = {"discovered": {"direct_mutation_rate": 0.5}}.get(name, {})
+    encoding = register.encoding.get(name)(SUBSTRATE, **busy)
+    encoding.meet(Teacher())
+    return encoding
+
+
 def built_in(catalogue):
     return [name for name in catalogue.names() if name in catalogue._installed]
 
@@ -35,7 +47,7 @@ def test_every_problem_passes_the_checks(name):
 
 @pytest.mark.parametrize("name", built_in(register.encoding))
 def test_every_encoding_passes_the_checks(name):
-    checks.check_encoding(register.encoding.get(name)(SUBSTRATE))
+    checks.check_encoding(encoding_named(name))
 
 
 @pytest.mark.parametrize("name", built_in(register.switch_rule))
@@ -46,7 +58,7 @@ def test_every_switch_rule_passes_the_checks(name):
 
 @pytest.mark.parametrize("name", built_in(register.adapter))
 def test_every_adapter_keeps_the_networks_or_refuses(name):
-    encodings = [register.encoding.get(kind)(SUBSTRATE) for kind in built_in(register.encoding)]
+    encodings = [*map(encoding_named, built_in(register.encoding))]
     accepted = 0
     for source, target in itertools.product(encodings, repeat=2):
         try:
@@ -195,4 +207,5 @@ def test_a_function_that_cannot_compile_is_refused_by_name():
 @pytest.mark.parametrize("name", built_in(register.search))
 def test_every_search_passes_the_checks(name):
     search = register.search.get(name)
-    checks.check_search(search(register.encoding.get(search.default_encoding)(SUBSTRATE)))
+    ranges = {"descriptor_ranges": [(-1, 1)]} if name == "map-elites" else {}
+    checks.check_search(search(encoding_named(search.default_encoding), **ranges))

@@ -19,7 +19,9 @@ def tell_one(optimizer):
     return optimizer.tell([total(network) for network in optimizer.ask()])
 
 
-@pytest.mark.parametrize("algorithm", list(register.algorithm._installed))
+@pytest.mark.parametrize(
+    "algorithm", sorted({*register.algorithm._installed} - {"learning-hybrid"})
+)
 def test_it_gives_runs_history_though_it_is_made_anew_every_generation(algorithm, tmp_path):
     expected = run(total, algorithm, substrate=GRID, **SMALL)
     while not (optimizer := Optimizer(GRID, algorithm, out=tmp_path, **SMALL)).done:

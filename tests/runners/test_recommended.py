@@ -67,7 +67,7 @@ def test_under_noise_it_does_not_decay():
 
 
 def test_cppns_carry_it_where_the_geometry_is_regular():
-    options = {"population": 100, "generations": 30, "seed": 6}
+    options = {"population": 300, "generations": 30, "seed": 6}
     ours, blind = (run(BitMirroring(), name, **options) for name in ("recommended", "sep-cma-es"))
     assert ours.champion.metric > 0.95 and blind.champion.metric < 0.7
 

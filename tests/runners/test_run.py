@@ -14,7 +14,7 @@ from hybridneat.runners import run
 
 SMALL = {"population": 24, "generations": 12, "seed": 1}
 SUBSTRATE = Substrate.grids((2, 2), (2, 1))
-ALGORITHMS = list(register.algorithm._installed)
+ALGORITHMS = sorted({*register.algorithm._installed} - {"learning-hybrid"})  # it needs examples
 
 
 def scored_by(function, algorithm="hybrid", **settings):

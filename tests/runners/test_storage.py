@@ -35,7 +35,7 @@ def assert_same(result, expected):
 
 @pytest.mark.parametrize("algorithm", register.algorithm._installed)
 def test_a_run_stopped_after_every_generation_ends_the_same(algorithm, tmp_path):
-    problem = Retina(alternate_every=4)
+    problem = Retina(alternate_every=0 if algorithm == "learning-hybrid" else 4)
     expected = run(problem, algorithm, **SMALL)
     for _ in range(14):
         result = run(problem, algorithm, out=tmp_path, callback=lambda row: True, **SMALL)
