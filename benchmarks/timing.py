@@ -44,6 +44,7 @@ def yardstick(case):
 
 def generation_ms(problem, algorithm, generations=100, repeats=3, **settings):
     """Return a whole generation's milliseconds through `run`, compilation apart."""
+    settings = {"threads": 1, **settings}
     run(problem, algorithm, generations=2, seed=0, **settings)
 
     def work(seed):

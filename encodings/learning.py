@@ -1,5 +1,6 @@
 """Learning as the refinement (Clune 2010, section 5.5): a CPPN draws a network that learns."""
 
+from functools import partial
 from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
@@ -8,6 +9,8 @@ from hybridneat.encodings.cppn.encoding import CPPNEncoding
 from hybridneat.plugins.encoding import Genomes, Matings, count, take
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.gradients import Lessons, descend
+from hybridneat.plugins.kernels.lanes import WIDTH
+from hybridneat.plugins.kernels.threads import joined
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.problem import Problem
@@ -65,7 +68,9 @@ class LearningEncoding(CPPNEncoding):
             raise SettingError("Learning needs a problem's examples: call meet(problem) first.")
         topology, genes = self.substrate.topology, self.substrate.networks(weights).genes
         nodes, links, outputs, _ = (array[0] for array in topology.wiring)
-        return descend(nodes, links, outputs, topology.opcodes, genes, self._lessons)
+        work, lessons = partial(descend, nodes, links, outputs, topology.opcodes), self._lessons
+        each = genes.shape[1] * lessons.steps * lessons.batch / 10
+        return joined(lambda rows: work(genes[rows], lessons), len(genes), each, 3 * WIDTH)
 
     def _at_birth(self, genomes: Genomes, drawn: Floats) -> Floats:
         if "learnt" not in genomes:

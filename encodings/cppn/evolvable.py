@@ -14,6 +14,7 @@ from hybridneat.encodings.cppn.neat import NEATEncoding
 from hybridneat.encodings.cppn.space import Space, Tree
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.kernels.threads import in_parts
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.settings import setting
@@ -118,9 +119,14 @@ class EvolvableEncoding(CPPNEncoding):
         """Return the networks that these CPPNs find, as genomes of the encoding 'neat'."""
         inputs, outputs = self.painter.check(genomes)
         cppns = graph_networks(genomes, np.arange(outputs))
-        wiring = *cppns.topology.wiring, cppns.genes, cppns.topology.opcodes
-        neurons, found, finite = discovery.discover(*wiring, self._tree, self._rules(inputs))
-        check_finite(finite)
+        fixed = cppns.topology.opcodes, self._tree, self._rules(inputs)
+
+        def work(rows: slice) -> Any:
+            return discovery.discover(*cppns.topology.rows(rows).wiring, cppns.genes[rows], *fixed)
+
+        parts = in_parts(work, len(cppns), 100 * len(self._tree.point))
+        neurons, found = ([array for part in parts for array in part[n]] for n in (0, 1))
+        check_finite(all(finite for _, _, finite in parts))
         links = np.zeros((len(found), max(1, *map(len, found))), LINK_GENE)
         for row, own in zip(links, found, strict=True):
             own.take(own["innovation"].argsort(), out=row[: len(own)])

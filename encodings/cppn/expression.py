@@ -1,13 +1,14 @@
 """Painting a substrate: each link's weight is a CPPN's output at the coordinates of its ends."""
 
-from functools import cached_property
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
-from hybridneat.plugins.encoding import Genomes
+from hybridneat.plugins.encoding import Genomes, count
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.lanes import (
@@ -20,9 +21,14 @@ from hybridneat.plugins.kernels.lanes import (
     store,
     where,
 )
+from hybridneat.plugins.kernels.threads import in_parts
 from hybridneat.plugins.kernels.tiles import TILE
 from hybridneat.plugins.kernels.wiring import Floats
+from hybridneat.plugins.networks.layers import Links
+from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.networks.substrate import Substrate
+
+_MOST_KEPT, _PIECE = 2**20, 2**16  # links
 
 
 @inlined
@@ -84,27 +90,30 @@ class Painter:
         self.substrate, self.bias, self.limit = substrate, bias, limit
         self.differences, self.leo = differences, leo
         self.inputs = substrate.dimensions * (2 + differences) + 1
-
-    @cached_property
-    def patterns(self) -> int:
-        return int(self.substrate.links.pattern.max()) + 1
+        self.patterns = substrate.patterns
 
     @property
     def outputs(self) -> int:
         return self.patterns * (1 + self.leo)
 
-    @cached_property
-    def _queries(self) -> list[tuple[int, Floats, int]]:
+    def _queries(self, links: Links) -> Iterator[tuple[int, Floats, int]]:
         """For each run of links that one output paints: that output, (inputs, links), a tile."""
-        source, target, pattern = self.substrate.links
+        source, target, pattern = links
         ends = [self.substrate.positions.astype(np.float32).T[:, end] for end in (source, target)]
         differences = [ends[1] - ends[0]] if self.differences else []
         table = np.vstack([*ends, *differences, np.full(len(source), self.bias, np.float32)])
-        bounds = [0, *(np.flatnonzero(np.diff(pattern)) + 1), len(pattern)]
-        return [
-            (pattern[a], np.ascontiguousarray(table[:, a:b]), _tile(source[a:b]))
-            for a, b in pairwise(bounds)
-        ]
+        for a, b in pairwise([0, *(np.flatnonzero(np.diff(pattern)) + 1), len(pattern)]):
+            yield pattern[a], np.ascontiguousarray(table[:, a:b]), _tile(source[a:b])
+
+    @cached_property
+    def _kept_queries(self) -> list[tuple[int, Floats, int]]:
+        return list(self._queries(self.substrate.links))
+
+    def _all_queries(self) -> Iterable[tuple[int, Floats, int]]:
+        """Those of a large substrate would take many times the memory of its weights."""
+        if self.substrate.link_count <= _MOST_KEPT:
+            return self._kept_queries
+        return chain.from_iterable(map(self._queries, self.substrate.links_in_pieces(_PIECE)))
 
     def check(self, genomes: Genomes) -> tuple[int, int]:
         """Return the CPPNs' numbers of inputs and outputs, or raise SettingError."""
@@ -129,11 +138,24 @@ class Painter:
     def weights(self, genomes: Genomes) -> Floats:
         """Return (individuals, links) weights, in a new array."""
         inputs, outputs = self.check(genomes)
-        patterns, parts = outputs // (1 + self.leo), []
-        for pattern, queries, tile in self._queries:
-            cppns = graph_networks(genomes, np.arange(pattern % patterns, outputs, patterns))
-            values = cppns.run(queries[:inputs], tile)
-            weights = np.ascontiguousarray(values[:, 0])
-            check_finite(_outputs_to_weights(weights.ravel(), *self.mapping))
-            parts.append(np.where(values[:, 1] > 0, weights, 0) if self.leo else weights)
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+        patterns, links, start = outputs // (1 + self.leo), self.substrate.link_count, 0
+        weights, wired = np.empty((count(genomes), links), np.float32), {}
+        for pattern, queries, tile in self._all_queries():
+            if (first := pattern % patterns) not in wired:
+                wired[first] = graph_networks(genomes, np.arange(first, outputs, patterns))
+            cppns, columns = wired[first], weights[:, start : start + queries.shape[1]]
+            paint = partial(self._paint, cppns, queries[:inputs], tile, columns)
+            in_parts(paint, len(weights), (cppns.genes.shape[1] + 4) * queries.shape[1] / 25)
+            start += queries.shape[1]
+        return weights
+
+    def _paint(self, cppns: Networks, queries: Floats, tile: int, out: Floats, rows: slice) -> None:
+        direct = out.flags.c_contiguous and not self.leo
+        own, out = cppns[rows], out[rows]
+        shape = len(own), 1 + self.leo, queries.shape[1]
+        values = out.reshape(shape) if direct else np.empty(shape, np.float32)
+        own.topology.run(own.genes, queries, tile, values, slice(None))
+        weights = np.ascontiguousarray(values[:, 0])
+        check_finite(_outputs_to_weights(weights.ravel(), *self.mapping))
+        if not direct:
+            out[:] = np.where(values[:, 1] > 0, weights, 0) if self.leo else weights

@@ -121,7 +121,7 @@ def assemble(
     innovations = _innovations(ids[links["source"][0]], ids[links["target"][0]])
     innovations = np.where(delayed, -innovations, innovations)
     order = np.argsort(innovations)
-    links = np.ascontiguousarray(links[:, order])
+    links = links.take(order, axis=1)
     links["innovation"] = innovations[order]
     sizes = np.zeros(len(nodes), SIZES)
     sizes[:] = (nodes.shape[1], links.shape[1], inputs, outputs)
@@ -138,9 +138,9 @@ def blank_nodes(size: int, inputs: int, others: int) -> Records:
 
 def blank_links(size: int, sources: Any, targets: Any) -> Records:
     """Return enabled link genes of weight 0 between those places."""
-    links = np.zeros((size, len(sources)), LINK_GENE)
+    links = np.zeros((1, len(sources)), LINK_GENE)
     links["source"], links["target"], links["enabled"] = sources, targets, 1
-    return links
+    return links.repeat(size, axis=0)
 
 
 def arrays(genomes: Genomes) -> tuple[Records, Records, Records]:

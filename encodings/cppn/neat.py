@@ -1,20 +1,25 @@
 """NEAT, the second direct control: the genome is the network, and grows its own topology."""
 
-from typing import Any, ClassVar
+import weakref
+from typing import Any, ClassVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hybridneat.encodings.cppn.config import GenomeConfig
 from hybridneat.encodings.cppn.graph import GraphGenes, graph_config
 from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
+from hybridneat.encodings.cppn.kernels.variation import sketches
 from hybridneat.encodings.cppn.layout import OLD, assemble, blank_links, blank_nodes, function_code
 from hybridneat.encodings.cppn.stock import genes_of
 from hybridneat.encodings.direct.genes import DirectRate
-from hybridneat.plugins.encoding import Genomes
+from hybridneat.plugins.encoding import Genomes, Rows
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.settings import setting
+
+_MANY_LINKS = 256
 
 
 class NEATEncoding(GraphGenes, DirectRate):
@@ -30,6 +35,8 @@ class NEATEncoding(GraphGenes, DirectRate):
     recurrent_probability: float | None = setting(
         None, "That a new link reads the step before; 0.5 if the substrate has memory.", ge=0, le=1
     )
+
+    _sketched = cast(Any, (lambda: None, None))  # the last population's, without keeping it alive
 
     @property
     def _inputs(self) -> int:
@@ -64,6 +71,22 @@ class NEATEncoding(GraphGenes, DirectRate):
     def express(self, genomes: Genomes) -> Networks:
         self._check(genomes)
         return graph_networks(genomes, np.arange(self.substrate.outputs), self.substrate.bias)
+
+    def near(
+        self, genomes: Genomes, rows: Rows, others: Genomes, other: int, threshold: float
+    ) -> NDArray[np.bool_]:
+        """A larger population has more species, so large genomes must be told apart quickly."""
+        links, near = genomes["links"], np.ones(len(rows), bool)
+        if links.shape[1] >= _MANY_LINKS:
+            if self._sketched[0]() is not links:
+                self._sketched = weakref.ref(links), sketches(links, genomes["sizes"])
+            theirs = sketches(
+                others["links"][other : other + 1], others["sizes"][other : other + 1]
+            )
+            unmatched = np.abs(self._sketched[1][rows] - theirs).sum(axis=1)
+            near = self.unmatched_coefficient * unmatched < threshold
+        near[near] = super().near(genomes, rows[near], others, other, threshold)
+        return near
 
     def from_weights(self, weights: Floats) -> Genomes:
         """Return genomes for the same networks as these (individuals, links) substrate weights."""

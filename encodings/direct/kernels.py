@@ -12,6 +12,7 @@ from hybridneat.plugins.encoding import Rows
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.elementary import clip
 from hybridneat.plugins.kernels.lanes import WIDTH, from_bits, load, spread, store, sum_lanes, where
+from hybridneat.plugins.kernels.threads import in_parts, joined
 from hybridneat.plugins.kernels.wiring import Floats
 
 Bits = NDArray[np.uint16]
@@ -42,7 +43,11 @@ def _cross(genes: Floats, mothers: Rows, fathers: Rows, from_father: Bits, out: 
 def cross(genes: Floats, mothers: Rows, fathers: Rows, from_father: Bits) -> Floats:
     """Return a child of each pair of rows."""
     children = np.empty((len(mothers), genes.shape[1]), np.float32)  # numpy asks for huge pages
-    _cross(genes, mothers, fathers, from_father, children)
+
+    def work(rows: slice) -> None:
+        _cross(genes, mothers[rows], fathers[rows], from_father[rows], children[rows])
+
+    in_parts(work, len(mothers), genes.shape[1] / 5)
     return children
 
 
@@ -83,10 +88,18 @@ def _summed_difference(genes: Floats, other: Floats, enough: float) -> float:
 
 
 @kernel
-def mean_differences(genes: Floats, rows: Rows, other: Floats, enough: Any) -> Any:
-    """Return each row's mean absolute difference from `other`, or any value above its `enough`."""
+def _mean_differences(genes: Floats, rows: Rows, other: Floats, enough: Any) -> Any:
     means = np.empty(len(rows))
     for index in range(len(rows)):
         total = _summed_difference(genes[rows[index]], other, enough[index] * len(other))
         means[index] = total / len(other)
     return means
+
+
+def mean_differences(genes: Floats, rows: Rows, other: Floats, enough: Any) -> Any:
+    """Return each row's mean absolute difference from `other`, or any value above its `enough`."""
+
+    def work(part: slice) -> Any:
+        return _mean_differences(genes, rows[part], other, enough[part])
+
+    return joined(work, len(rows), len(other) / 20)

@@ -3,16 +3,20 @@
 This is the one module that touches numba's private names. pyproject.toml bounds its version.
 """
 
+import gc
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
-from numba.core import event
+import numpy as np
+from filelock import FileLock
+from numba import njit, typeof
+from numba.core import config, event
 from numba.core.caching import FunctionCache
+from numba.core.codegen import get_host_cpu_features
 
 Compilable = TypeVar("Compilable", bound=Callable[..., Any])
 _HELPER: dict[str, Any] = {
@@ -24,6 +28,10 @@ _HELPER: dict[str, Any] = {
 }
 
 
+# Only with AVX-512 do sixteen lanes fit in a register, and sixteen sums in the registers.
+_FEATURES = vars(config)["CPU_FEATURES"]
+HAS_WIDE_REGISTERS = "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES)
+_WAITING, _MOST_WAIT = "hybridneat:waiting", 120  # an event, and seconds
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -49,12 +57,40 @@ class _Cache(FunctionCache):
             super().save_overload(*arguments)  # type: ignore[no-untyped-call]
 
 
+def _compile_in_turn(dispatcher: Any, signature: Any) -> Any:
+    """Of processes that need a kernel at once, one compiles it, and the others then load it."""
+    file = Path(dispatcher._cache.cache_path, f"{dispatcher.py_func.__name__}.lock")
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError), event.trigger_event(_WAITING):
+            stack.enter_context(FileLock(file, timeout=_MOST_WAIT))
+        if gc.isenabled():  # the compiler makes so many objects that collecting takes a tenth
+            gc.disable()
+            stack.callback(gc.enable)
+        return type(dispatcher).compile(dispatcher, signature)
+
+
 def kernel(function: Compilable) -> Compilable:
     """Compile a function that Python calls, and keep the machine code on disk if it can."""
     dispatcher: Any = njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # numba has found no folder that it may write to
         dispatcher._cache = _Cache(function)
+        dispatcher.compile = partial(_compile_in_turn, dispatcher)
     return cast(Compilable, dispatcher)
+
+
+_entries: dict[Any, Any] = {}
+
+
+def bound(function: Any, first: Sequence[Any], rest: Sequence[Any]) -> Callable[..., Any]:
+    """Return a kernel with its `first` arrays filled in, that skips numba's look at the types.
+
+    That look takes longer than a small network does. So the further arrays of each call must be
+    contiguous, with the dtypes and dimensions of `rest`.
+    """
+    first = [*map(np.ascontiguousarray, first)]
+    if (key := (function, *[array.dtype for array in first])) not in _entries:
+        _entries[key] = function.compile(tuple(map(typeof, (*first, *rest))))
+    return partial(_entries[key], *first)
 
 
 def helper(function: Compilable) -> Compilable:
@@ -78,7 +114,7 @@ class _Listener(event.Listener):
     def on_start(self, started: Any) -> None:
         self.depth += 1
         if self.depth == 1:
-            self.starting(started.data["dispatcher"])
+            self.starting((started.data or {}).get("dispatcher"))
 
     def on_end(self, ended: Any) -> None:
         self.depth -= 1
@@ -92,14 +128,26 @@ def compilations(starting: Callable[[Any], None], ended: Callable[[], None]) -> 
 
 
 @contextmanager
+def delays(starting: Callable[[], None], ended: Callable[[], None]) -> Iterator[None]:
+    """As `compilations`, and also around each wait for another process to compile."""
+    listener = _Listener(lambda _: starting(), ended)
+    with (
+        event.install_listener("numba:compile", listener),
+        event.install_listener(_WAITING, listener),
+    ):
+        yield
+
+
+_said: list[bool] = []  # a forked worker inherits it
+
+
+@contextmanager
 def compilation_notice(say: Callable[[str], None]) -> Iterator[None]:
     """Call `say` once if a kernel has to be compiled rather than read from the cache."""
-    said = False
 
     def starting(dispatcher: Any) -> None:
-        nonlocal said
-        if not said and dispatcher.py_func.__module__.startswith("hybridneat."):
-            said = True
+        if not _said and dispatcher.py_func.__module__.startswith("hybridneat."):
+            _said.append(True)
             then = "This happens once; later runs reuse them."
             if not isinstance(dispatcher._cache, _Cache):
                 then = "To keep them for later runs, set NUMBA_CACHE_DIR to a writable folder."

@@ -21,7 +21,7 @@ _SLOT = np.dtype([("row", "u4"), ("last_use", "i4"), ("varies", "?")], align=Tru
 
 
 class _Schedule(NamedTuple):
-    """One network's. `values` is (rows, WIDTH), and a slot's tile takes `depth` rows."""
+    """One network's. `values` holds rows of lanes, and a slot's tile takes `depth` rows."""
 
     slots: Any  # _SLOT
     terms: Any  # _TERM, a link each
@@ -103,12 +103,13 @@ def _run_tile(
 
 
 @inlined
-def _copy_out(values: Floats, row: int, out: Floats) -> None:
+def copy_out(values: Floats, out: Floats) -> None:
+    """Fill `out` from the start of `values`. Both are flat."""
     whole = len(out) // WIDTH
     for block in range(whole):
-        store(out, block, load(values, row + block))
-    for lane in range(len(out) - whole * WIDTH):
-        out[whole * WIDTH + lane] = values[row + whole, lane]
+        store(out, block, load(values, block))
+    for lane in range(whole * WIDTH, len(out)):
+        out[np.uint64(lane)] = values[np.uint64(lane)]
 
 
 @inlined
@@ -143,7 +144,7 @@ def activate_many(
     plan = _Schedule(np.empty(slots, _SLOT), terms, free, inputs, depth)
     tiles = np.zeros((-(-count // tile), inputs, depth * WIDTH), np.float32)
     _cut(patterns, tile, tiles, plan)
-    values = np.empty((slots * depth, WIDTH), np.float32)
+    values = np.empty(slots * depth * WIDTH, np.float32)
     for row in range(inputs * depth):
         store(values, row, load(tiles, row))
     for network in range(len(weights)):
@@ -154,4 +155,4 @@ def activate_many(
             _run_tile(own, opcodes, plan, tiles[number], values, number == 0)
             for index, slot in enumerate(outputs[graph]):
                 piece = out[network, index][number * tile : (number + 1) * tile]
-                _copy_out(values, plan.slots[slot].row, piece)
+                copy_out(values[plan.slots[slot].row * WIDTH :], piece)

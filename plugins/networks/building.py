@@ -5,13 +5,15 @@ own value of the step before. A neuron that is silent when unlinked is the same 
 0 if it is. These factors differ between networks, so they follow the weights as further genes.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins.kernels.wiring import NODE, Floats
+from hybridneat.plugins.kernels.dense import LAYER, MATRIX, activate_dense
+from hybridneat.plugins.kernels.wiring import NODE, Floats, Wiring
 from hybridneat.plugins.networks.layers import Layers
-from hybridneat.plugins.networks.topology import Graph
+from hybridneat.plugins.networks.topology import Graph, Topology
 
 _GENE_RANGE = 3.0  # a time constant's gene spans its range from minus this to this
 
@@ -91,3 +93,48 @@ def genes_of(layers: Layers, weights: Floats) -> Floats:
         linked[rows, layers.links.target[expressed] - layers.inputs] = True
         rate = rate * linked
     return np.hstack([weights, rate, keep], dtype=np.float32, casting="same_kind")
+
+
+def is_dense(layers: Layers) -> bool:
+    """Whether it is no more than a matrix for each connection."""
+    masked = any(mask is not None for mask in layers.masks)
+    return not (masked or layers.has_memory or layers.silent_unlinked)
+
+
+class DenseTopology(Topology):
+    """That of dense layers. Its wiring, a list of all links, is built only if something asks."""
+
+    layers: Layers
+
+    def __init__(self, layers: Layers) -> None:
+        vars(self).update(layers=layers, inputs=layers.inputs, function_names=layers.function_names)
+
+    @cached_property
+    def wiring(self) -> Wiring:  # type: ignore[override]
+        return Topology.of(graph_of(self.layers), self.function_names).wiring
+
+    @property
+    def outputs(self) -> int:
+        return self.layers.outputs
+
+    @property
+    def is_shared(self) -> bool:
+        return True
+
+    @cached_property
+    def _tables(self) -> tuple[Any, Any, float]:
+        own, rows, matrices = self.layers, [], list[tuple[int, int, int]]()
+        for layer in range(1, own.output_layer + 1):
+            first, size = len(matrices), own.sizes[layer]
+            for block in (block for block in own.blocks if block.target == layer):
+                matrices.append((own.starts[block.source], own.sizes[block.source], block.start))
+                matrices += [
+                    (own.starts[own.output_layer + 1], 1, block.stop - size)
+                ] * block.has_bias
+            neuron = _neurons(own, layer, sum(sources for _, sources, _ in matrices[first:]))[0]
+            bounds = own.starts[layer], size, first, len(matrices)
+            rows.append((*bounds, neuron["function"], neuron["response"]))
+        return np.array(rows, LAYER), np.array(matrices, MATRIX), own.bias or 0.0
+
+    def run(self, genes: Floats, patterns: Floats, tile: int, out: Floats, rows: slice) -> None:
+        activate_dense(*self._tables, self.opcodes, genes[rows], patterns, out[rows])

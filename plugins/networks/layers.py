@@ -3,8 +3,9 @@
 import json
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -35,6 +36,15 @@ class Links(NamedTuple):
     source: NDArray[np.int32]  # the bias neuron is -1
     target: NDArray[np.int32]
     pattern: NDArray[np.int32]  # which output of a CPPN draws its weight
+
+
+class _Run(NamedTuple):
+    """Consecutive links that one output of a CPPN draws."""
+
+    sources: NDArray[np.int32]
+    targets: NDArray[np.int32] | None  # None for a link from each source to itself
+    mask: NDArray[np.bool_] | None
+    pattern: int
 
 
 class Block(NamedTuple):
@@ -182,31 +192,49 @@ class Layers:
         return [0, *np.cumsum(self.sizes).tolist()]
 
     @cached_property
-    def links(self) -> Links:
-        """Every link. Each connection has its own CPPN output, unless layers differ in z.
-
-        An evolved time constant is listed last, as a link from its neuron to itself.
-        """
+    def _runs(self) -> list[_Run]:
+        """Each connection has its own CPPN output, unless layers differ in z."""
         heights = [np.unique(layer[:, -1]) for layer in self.layers]
         stacked = self.dimensions == 3 and all(len(z) == 1 for z in heights)
         shared = stacked and len(np.unique(heights)) == len(heights)
-        parts, blocks = [], len(self.blocks)
+        runs, blocks = [], len(self.blocks)
+        neurons = [np.arange(*ends, dtype=np.int32) for ends in pairwise(self.starts)]
         for index, block in enumerate(self.blocks):
-            shape = self.sizes[block.source], self.sizes[block.target]
-            source, target = np.nonzero(np.ones(shape, bool) if block.mask is None else block.mask)
-            first, pattern = self.starts[block.target], 0 if shared else index
-            parts.append(
-                np.broadcast_arrays(self.starts[block.source] + source, first + target, pattern)
-            )
+            targets, pattern = neurons[block.target], 0 if shared else index
+            if block.mask is None or block.mask.any():
+                runs.append(_Run(neurons[block.source], targets, block.mask, pattern))
             if block.has_bias:
                 pattern += 0 if self.bias_position else blocks
-                parts.append(np.broadcast_arrays(-1, first + np.arange(shape[1]), pattern))
+                runs.append(_Run(np.full(1, -1, np.int32), targets, None, pattern))
         for layer in range(1, len(self.sizes)) if self.time_constant_range else ():
-            neurons = np.arange(*self.starts[layer : layer + 2])
-            parts.append(np.broadcast_arrays(neurons, neurons, 2 * blocks + layer * (not shared)))
-        *ends, patterns = (np.concatenate(column) for column in zip(*parts, strict=True))
-        columns = *ends, np.unique(patterns, return_inverse=True)[1]
-        return Links(*(column.astype(np.int32) for column in columns))
+            runs.append(_Run(neurons[layer], None, None, 2 * blocks + layer * (not shared)))
+        used = sorted({run.pattern for run in runs})
+        return [run._replace(pattern=used.index(run.pattern)) for run in runs]
+
+    @property
+    def patterns(self) -> int:
+        """The number of outputs that a CPPN needs, to draw all its links."""
+        return 1 + max(run.pattern for run in self._runs)
+
+    def links_in_pieces(self, most: int) -> Iterator[Links]:
+        """Yield `links` in pieces of about this size, of whole sources and of one pattern."""
+        for sources, targets, mask, pattern in self._runs:
+            if targets is None:
+                yield Links(sources, sources, np.full(len(sources), pattern, np.int32))
+                continue
+            for first in range(0, len(sources), step := max(1, most // len(targets))):
+                rows = slice(first, first + step)
+                kept = slice(None) if mask is None else mask[rows].ravel()
+                source, target = (
+                    a.ravel()[kept] for a in np.meshgrid(sources[rows], targets, indexing="ij")
+                )
+                if len(source):
+                    yield Links(source, target, np.full(len(source), pattern, np.int32))
+
+    @cached_property
+    def links(self) -> Links:
+        """Every link. An evolved time constant is listed last, from its neuron to itself."""
+        return Links(*map(np.concatenate, zip(*self.links_in_pieces(self.link_count), strict=True)))
 
     @cached_property
     def between_neurons(self) -> NDArray[np.bool_]:

@@ -1,18 +1,24 @@
 """Networks, one at a time and a population at once."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.kernels.compiled import bound
 from hybridneat.plugins.kernels.lanes import WIDTH
-from hybridneat.plugins.kernels.tiles import TILE, activate_many
-from hybridneat.plugins.kernels.wiring import NODE, Floats, activate_few, step_rows
+from hybridneat.plugins.kernels.threads import in_parts
+from hybridneat.plugins.kernels.tiles import TILE
+from hybridneat.plugins.kernels.wiring import NODE, Floats, step_one, step_rows
 from hybridneat.plugins.networks.layers import MOST_NEURONS, Layers
 from hybridneat.plugins.networks.topology import Graph, Normaliser, Topology
 from hybridneat.plugins.registry import register
+
+_FLOAT, _LARGE = np.dtype(np.float32), 100_000
+_NO_STATE, _contiguous = np.zeros(0, _FLOAT), np.ascontiguousarray
 
 
 class Networks(Sequence["Network"]):
@@ -104,12 +110,11 @@ class Networks(Sequence["Network"]):
 
         Patterns are computed `tile` at a time, and what is the same in every tile only once.
         """
-        arguments = *self.topology.wiring, self.genes, self.topology.opcodes, patterns
-        if patterns.shape[1] <= WIDTH:
-            return activate_few(*arguments)
-        shape = len(self), self.topology.wiring.outputs.shape[1], patterns.shape[1]
+        shape = len(self), self.topology.outputs, patterns.shape[1]
         out = np.empty(shape, np.float32)  # numpy asks for huge pages, and numba does not
-        activate_many(*arguments, min(tile, patterns.shape[1]), out)
+        links_and_lanes = self.genes.shape[1] * -(-patterns.shape[1] // WIDTH)
+        work = partial(self.topology.run, self.genes, patterns, tile, out)
+        in_parts(work, len(self), links_and_lanes * (0.25 if self.substrate else 1.0))
         return out
 
     def __len__(self) -> int:
@@ -131,7 +136,7 @@ class Networks(Sequence["Network"]):
         return Networks(self.topology.rows(rows), self.genes[rows], self.substrate)
 
     def __iter__(self) -> Iterator["Network"]:
-        if len(self.topology.wiring.sizes) > 1:
+        if not self.topology.is_shared:
             return (Network(self._part(slice(row, row + 1))) for row in range(len(self)))
         return (
             Network(Networks(self.topology, row, self.substrate)) for row in self.genes[:, None]
@@ -158,17 +163,43 @@ class Network:
         """Read-only flat float32 weights, in the substrate's order."""
         return self.batch.weights[0]
 
+    @cached_property
+    def _alone(self) -> tuple[Any, int, int]:
+        """What runs one pattern with the least ado, and the sizes of the inputs and the state.
+
+        A large network would gain nothing, so no pattern has its size.
+        """
+        topology, genes = self.batch.topology, self.batch.genes
+        if genes.size > _LARGE:
+            return None, -1, topology.memory
+        fixed = *topology.wiring, genes, topology.opcodes
+        return bound(step_one, fixed, (_NO_STATE, _NO_STATE)), topology.inputs, topology.memory
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"batch": self.batch}
+
     def activate(self, inputs: ArrayLike) -> Floats:
         """Return the outputs (..., outputs) for one pattern or many, of shape (..., inputs)."""
-        return self.batch.activate(inputs)[0]
+        row = _contiguous(inputs, _FLOAT)
+        if row.ndim == 1:
+            alone, size, memory = self._alone
+            if len(row) == size and not memory:
+                return alone(row, _NO_STATE)
+        return self.batch.activate(row)[0]
 
     def step(self, inputs: ArrayLike, state: Floats | None = None) -> tuple[Floats, Floats]:
         """Return the outputs for inputs (..., inputs), and the state to pass at the next step.
 
         A state of None starts an episode. It works with and without memory.
         """
+        row = _contiguous(inputs, _FLOAT)
+        if row.ndim == 1:
+            alone, size, memory = self._alone
+            own = np.zeros(memory, _FLOAT) if state is None else np.array(state, _FLOAT)
+            if len(row) == size and own.ndim == 1 and len(own) == memory:
+                return alone(row, own), own
         batched = None if state is None else np.asarray(state)[None]
-        outputs, state = self.batch.step(np.asarray(inputs)[None], batched)
+        outputs, state = self.batch.step(row[None], batched)
         return outputs[0], state[0]
 
     def copy(self) -> "Network":

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.networks.building import genes_of, graph_of
+from hybridneat.plugins.networks.building import DenseTopology, genes_of, graph_of, is_dense
 from hybridneat.plugins.networks.layers import Layers, grid
 from hybridneat.plugins.networks.network import Network, Networks
 from hybridneat.plugins.networks.topology import Topology
@@ -45,6 +45,8 @@ class Substrate(Layers):
     @cached_property
     def topology(self) -> Topology:
         """The wiring that all its networks share."""
+        if is_dense(self):
+            return DenseTopology(self)
         return Topology.of(graph_of(self), self.function_names)
 
     @classmethod

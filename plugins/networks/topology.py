@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridneat.plugins.functions import Function
+from hybridneat.plugins.kernels.lanes import WIDTH
 from hybridneat.plugins.kernels.opcodes import opcodes
-from hybridneat.plugins.kernels.wiring import LINK, NODE, Wiring
+from hybridneat.plugins.kernels.tiles import activate_many
+from hybridneat.plugins.kernels.wiring import LINK, NODE, Floats, Wiring, activate_few
 from hybridneat.plugins.registry import register
 
 _LEAST_DEVIATION = 0.01  # so that an input that has hardly varied yet is not blown up
@@ -116,9 +118,22 @@ class Topology:
     def opcodes(self) -> NDArray[Any]:
         return opcodes(*self.functions)
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether all its networks have the same wiring."""
+        return len(self.wiring.sizes) == 1
+
+    def run(self, genes: Floats, patterns: Floats, tile: int, out: Floats, rows: slice) -> None:
+        """Fill these rows of (networks, outputs, n) `out`, from (inputs, n) `patterns`."""
+        arguments = *self.rows(rows).wiring, genes[rows], self.opcodes, patterns
+        if patterns.shape[1] <= WIDTH:
+            out[rows] = activate_few(*arguments)
+        else:
+            activate_many(*arguments, min(tile, patterns.shape[1]), out[rows])
+
     def rows(self, rows: Any) -> "Topology":
         """Return the topology of the networks that a slice or an index array picks."""
-        if len(self.wiring.sizes) == 1:
+        if self.is_shared:
             return self
         part = replace(self, wiring=Wiring(*(a[rows] for a in self.wiring)))
         vars(part).update(functions=self.functions, opcodes=self.opcodes)

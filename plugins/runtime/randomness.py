@@ -14,8 +14,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from hybridneat.plugins.kernels.threads import OUR_THREAD
+
 Answer = TypeVar("Answer")
-OUR_THREAD = "hybridneat"  # the name of a thread that is known to draw nothing
 _ACQUITTALS = 3
 
 
@@ -134,7 +135,7 @@ class GlobalDraws:
             before, answer = _global_state(), work()
             if _global_state() == before:
                 return answer
-            alone = sum(thread.name != OUR_THREAD for thread in threading.enumerate()) == 1
+            alone = sum(not one.name.startswith(OUR_THREAD) for one in threading.enumerate()) == 1
             if not alone and all(_same(work(), answer) for _ in range(repeats)):
                 self._acquittals += 1
                 return answer

@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -25,13 +25,14 @@ from multiprocess.connection import wait
 from threadpoolctl import threadpool_limits
 
 from hybridneat.plugins.errors import EvaluationError, HybridneatError
-from hybridneat.plugins.kernels.compiled import compilations
+from hybridneat.plugins.kernels.compiled import delays
+from hybridneat.plugins.kernels.threads import OUR_THREAD
 from hybridneat.plugins.runtime.pools import Answer, Pool, pack
-from hybridneat.plugins.runtime.randomness import OUR_THREAD
 from hybridneat.plugins.settings import Configurable, setting
 
 _SECONDS_TO_STOP = 20.0  # for a worker to save its run; schedulers allow about 30
 _SECONDS_BETWEEN_LOOKS = 0.05
+_MOST_USUAL_THREADS = 8
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -47,6 +48,13 @@ def usable_cores() -> int:
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
 
 
+def usual_threads() -> int:
+    """Return the cores, up to a number that memory can feed, or 1 in a process of some pool."""
+    modules = multiprocess, sys.modules.get("multiprocessing")
+    pooled = any(module and module.parent_process() for module in modules)
+    return 1 if pooled else min(usable_cores(), _MOST_USUAL_THREADS)
+
+
 def _start_method(asked: str | None) -> str:
     """Return the caller's choice, here or by `set_start_method`, or else fork only on Linux."""
     for module in (multiprocess, sys.modules.get("multiprocessing")):
@@ -55,6 +63,19 @@ def _start_method(asked: str | None) -> str:
     # A child forked after a parallel numba kernel has run is killed by OpenMP.
     threaded = getattr(sys.modules.get("numba.np.ufunc.parallel"), "_is_initialized", False)
     return "fork" if forks and not threaded else "spawn"
+
+
+def in_background(work: Callable[[], object]) -> None:
+    """Do work that nothing relies on in a forked process, if there is a core for it."""
+
+    def quietly(parent: int) -> None:
+        _settle_in(parent, None)
+        with suppress(Exception):
+            work()
+
+    if usual_threads() > 1 and _start_method(None) == "fork":
+        context = multiprocess.get_context("fork")
+        context.Process(target=quietly, args=(os.getpid(),), daemon=True).start()
 
 
 def _exit_with(parent: int) -> None:
@@ -76,7 +97,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 
     set_to(seconds)
     try:
-        with compilations(lambda _: set_to(math.inf), lambda: set_to(seconds)):
+        with delays(lambda: set_to(math.inf), lambda: set_to(seconds)):
             yield
     finally:
         set_to(math.inf)

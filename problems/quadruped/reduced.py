@@ -13,6 +13,7 @@ from hybridneat.plugins import Networks
 from hybridneat.plugins.kernels.brains import Brains
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
 from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
+from hybridneat.plugins.kernels.threads import joined
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.problems.quadruped import contacts, robot, trial
 from hybridneat.problems.quadruped.contacts import Foot, Motion
@@ -239,7 +240,11 @@ def _simulate(brains: Brains, rules: Rules, recording: Floats) -> Floats:
 
 def simulate(networks: Networks, rules: Rules) -> Floats:
     """Return the last state of each network's trial: (networks, ROWS)."""
-    return _simulate(Brains.of(networks), rules, np.zeros((0, ROWS), np.float32))
+
+    def work(rows: slice) -> Floats:
+        return _simulate(Brains.of(networks[rows]), rules, np.zeros((0, ROWS), np.float32))
+
+    return joined(work, len(networks), 50 * rules.steps, 3 * WIDTH)
 
 
 def record(networks: Networks, rules: Rules) -> Any:

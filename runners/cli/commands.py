@@ -104,6 +104,7 @@ def run(
     target: Annotated[float | None, Option(help="Stop at this metric.")] = None,
     time_budget: Annotated[float | None, Option(help="Stop after so many seconds.")] = None,
     workers: Whole = None,
+    threads: Whole = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Store, resume or extend here.")] = None,
     start: Annotated[
         Path | None, Option(metavar="DIR", help="Go on from this run's champion.")
@@ -117,7 +118,7 @@ def run(
 
     _import(plugins)
     options = _given(population=population, generations=generations, switch=switch, seed=seed)
-    options |= _given(target=target, time_budget=time_budget, workers=workers)
+    options |= _given(target=target, time_budget=time_budget, workers=workers, threads=threads)
     settings = _assignments(assignments)
     if keys := settings.keys() & {*options, *_NOT_SETTINGS}:
         message = f"{min(keys)} is given twice, or is no setting."

@@ -11,9 +11,9 @@ from hybridneat.plugins import Algorithm, Phase, Problem, SettingError, Substrat
 from hybridneat.plugins.runtime.pools import pack
 from hybridneat.runners.progress import Progress
 from hybridneat.runners.runs.driver import Controls, Session, resumption
-from hybridneat.runners.runs.loop import rehearse
 from hybridneat.runners.runs.plan import Plan, RunSettings
 from hybridneat.runners.runs.records import Recorder, fingerprint
+from hybridneat.runners.runs.rehearsal import rehearse
 from hybridneat.runners.runs.resolve import make_plan
 from hybridneat.runners.runs.result import Result
 from hybridneat.runners.runs.resuming import check_behaviour, check_folder
@@ -85,6 +85,7 @@ def run(
     substrate: Substrate | None = None,
     callback: Callable[[Generation], object] | None = None,
     workers: int | None = None,
+    threads: int | None = None,
     time_budget: float | None = None,
     progress: bool = False,
     toolbox: Any = None,
@@ -107,7 +108,8 @@ def run(
         start: a Result or a run's folder, to go on from its champion; or the first population:
             neat-python's for a CPPN phase, DEAP's for a direct one.
         callback: gets each generation's row of the history. Returning True stops the run.
-        workers: processes that share the scoring.
+        workers: processes that share the scoring, for as long as that is faster.
+        threads: threads that share the compiled work where it pays. By default, up to 8 cores.
         time_budget: seconds after which to stop.
         progress: whether to show it on standard error.
         toolbox: a DEAP toolbox whose `select`, `mate` and `mutate` the direct phase uses.
@@ -130,6 +132,7 @@ def run(
     settings |= {
         "target": target,
         "workers": workers,
+        "threads": threads,
         "time_budget": time_budget,
         "progress": progress,
     }

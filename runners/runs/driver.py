@@ -2,9 +2,12 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Annotated, Any
 
 from hybridneat.plugins import Elites, FolderError, setting
+from hybridneat.plugins.kernels.threads import using_threads
+from hybridneat.plugins.runtime.workers import usual_threads
 from hybridneat.plugins.search import Memory
 from hybridneat.plugins.settings import Listed
 from hybridneat.runners.progress import Progress
@@ -24,10 +27,17 @@ Watcher = Callable[[Snapshot, dict[str, Any]], bool]
 class Controls(EvaluatorSettings):
     """How a run is carried out. No generation's outcome depends on these."""
 
+    threads: int | None = setting(
+        None, "Threads for the kernels; by default, the cores.", ge=1, le=1024
+    )
     time_budget: float | None = setting(None, "Stop after so many seconds of this call.", gt=0)
     checkpoint_seconds: float = setting(10.0, "The time between checkpoints.", ge=0)
     progress: bool = setting(False, "Show progress on standard error.")
     unchanged: Annotated[list[str], Listed] = setting([], "Edited names that change no score.")
+
+    def threading(self) -> AbstractContextManager[None]:
+        """Return a context in which the kernels use them."""
+        return using_threads(self.threads or usual_threads())
 
 
 def resumption(folder: RunFolder, plan: Plan) -> Snapshot:
@@ -89,7 +99,7 @@ class Session:
             watch: called after each generation. It returns whether to stop.
             new_target: whether `start` was computed with another target than the plan's.
         """
-        with interruptible() as check_signals:
+        with interruptible() as check_signals, self.controls.threading():
             try:
                 with Evaluator(self.plan.problem, self.controls) as evaluator:
                     evolution = Evolution(self.plan, self.snapshot, evaluator)

@@ -1,6 +1,8 @@
 """Calling a run's problem, in this process or on workers, with the same result."""
 
 import hashlib
+import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
 from functools import partial
@@ -18,6 +20,7 @@ from hybridneat.plugins.runtime.workers import Overdue, Workers, WorkerSettings,
 from hybridneat.plugins.search import Memory
 
 _PARTS_PER_WORKER = 6  # trials differ in length, so small parts keep every worker busy
+_GAIN_NEEDED = 0.85
 Call = tuple[Networks, tuple[Any, ...]]
 
 
@@ -55,11 +58,29 @@ def _in_worker(
     else:
         networks = Networks(topology, genes, None)
     with time_limit(limit * len(networks)) if limit else nullcontext():
-        return function(problem, networks, *arguments)
+        started = time.perf_counter()
+        answer = function(problem, networks, *arguments)
+        return answer, time.perf_counter() - started
 
 
 def _of_one(function: Callable[..., Any], problem: Problem, networks: Networks, *rest: Any) -> Any:
     return function(problem, networks[0], *rest)
+
+
+class _Sharing:
+    """Whether one kind of call is done sooner on the workers than here. It starts on them."""
+
+    def __init__(self) -> None:
+        self.pays, self._losses, self._seconds = True, 0, 0.0
+
+    def note_shared(self, seconds: float, busy: float) -> None:
+        """The first loss may be the workers' start. A part has a fixed cost, so a tie loses too."""
+        self._losses = self._losses + 1 if seconds > _GAIN_NEEDED * busy else 0
+        self.pays, self._seconds = self._losses < 2, seconds
+
+    def note_alone(self, seconds: float) -> None:
+        """Networks that get better often take longer, and then the workers get another try."""
+        self.pays = seconds > 2 * self._seconds
 
 
 class Evaluator(ExitStack):
@@ -76,7 +97,7 @@ class Evaluator(ExitStack):
         self.problem, self.settings = problem, settings
         self.spent = self.steps = 0
         self.remembered: Memory = {}
-        self.workers = None
+        self.workers, self._sharing = None, defaultdict[Any, _Sharing](_Sharing)
         if settings.workers > 1 or settings.evaluation_seconds:  # only a process can be stopped
             self.workers = self.enter_context(Workers(settings, problem))
         self.callback(problem._release)
@@ -85,21 +106,19 @@ class Evaluator(ExitStack):
         self, function: Callable[..., Any], calls: Sequence[Call], generation: int
     ) -> list[Any]:
         """Return `function(problem, networks, generation, *arguments)` for each call."""
-        limit = self.settings.evaluation_seconds
+        limit, kind = self.settings.evaluation_seconds, getattr(function, "args", function)
         lone = len(calls) == 1 and len(calls[0][0]) == 1
-        if self.workers is None or (lone and not limit):
-            return [function(self.problem, networks, generation, *rest) for networks, rest in calls]
+        if self.workers is None or (not limit and (lone or not self._sharing[kind].pays)):
+            started = time.perf_counter()
+            done = [function(self.problem, networks, generation, *rest) for networks, rest in calls]
+            if not lone:
+                self._sharing[kind].note_alone(time.perf_counter() - started)
+            return done
         tasks = (
-            partial(
-                _in_worker,
-                function,
-                _packed(n),
-                (generation, *rest),
-                limit,
-            )
+            partial(_in_worker, function, _packed(n), (generation, *rest), limit)
             for n, rest in calls
         )
-        answers = {}
+        answers, started = {}, time.perf_counter()
         for index, answer, error in self.workers.each(enumerate(tasks)):
             if isinstance(error, Overdue):
                 raise EvaluationError(
@@ -109,10 +128,13 @@ class Evaluator(ExitStack):
             if error is not None:
                 raise error
             answers[index] = answer
-        return [answers[index] for index in range(len(calls))]
+        busy = sum(seconds for _, seconds in answers.values())
+        self._sharing[kind].note_shared(time.perf_counter() - started, busy)
+        return [answers[index][0] for index in range(len(calls))]
 
     def _parts(self, size: int) -> int:
-        if self.workers is None or not is_splittable(self.problem):
+        shared = self.settings.evaluation_seconds or self._sharing[scoring.score].pays
+        if self.workers is None or not (shared and is_splittable(self.problem)):
             return 1
         if self.settings.evaluation_seconds and scores_singly(self.problem):
             return size

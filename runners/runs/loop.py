@@ -48,16 +48,6 @@ def ending(plan: Plan, state: State) -> str | None:
     return "finished" if state.generation >= plan.settings.generations else None
 
 
-def rehearse(plan: Plan) -> None:
-    """Take two genomes through every adapter, so that a misfit shows before the work starts."""
-    rng = stream(plan.seed, Purpose.ANALYSIS)
-    source = plan.stages[0].build(plan.problem)
-    genomes = take(plan.start, slice(2)) if plan.start else source.create(2, rng)
-    for stage in plan.stages[1:]:
-        target = stage.build(plan.problem)
-        genomes, source = stage.adapter(genomes, source, target, rng), target
-
-
 def _link_shares(plan: Plan, networks: Networks) -> Numbers:
     """Return the part of all link length that each network expresses."""
     lengths = plan.problem.substrate.link_lengths

@@ -75,7 +75,7 @@ class Optimizer:
             raise SettingError(
                 f"Optimizer takes a Substrate, such as problem.substrate, not {substrate!r:.60}."
             )
-        if idle := settings.keys() & Controls.declared().keys() - {"unchanged"}:
+        if idle := settings.keys() & Controls.declared().keys() - {"unchanged", "threads"}:
             raise SettingError(f"{min(idle)!r} is for `run`. With an Optimizer, the loop is yours.")
         settings |= {
             "population": population,
@@ -127,7 +127,8 @@ class Optimizer:
                 f"The run has ended, after {self.generation} generations. Loop `while not "
                 "optimizer.done`, or give it more `generations`."
             )
-        return self._evolution.ask()
+        with self._session.controls.threading():
+            return self._evolution.ask()
 
     def tell(self, scores: Batch) -> Generation:
         """Take a score for each network, or Evaluations. Returns the row of the history.
@@ -137,7 +138,8 @@ class Optimizer:
         if self._evolution.asked is None:
             raise SettingError("No networks are waiting for scores: call `ask` before each `tell`.")
         evaluations = tabulate("The caller of tell", scores, len(self._evolution.asked.networks))
-        row = self._evolution.tell(Scored(evaluations))
+        with self._session.controls.threading():
+            row = self._evolution.tell(Scored(evaluations))
         self._session.snapshot = self._evolution.snapshot
         if self.done or self._session.checkpoint_is_due:
             self.save()

@@ -12,7 +12,7 @@ from hybridneat.plugins.runtime.workers import Workers, WorkerSettings, usable_c
 from hybridneat.runners.progress import Progress
 from hybridneat.runners.runs import memory
 from hybridneat.runners.runs.driver import Controls
-from hybridneat.runners.runs.loop import rehearse
+from hybridneat.runners.runs.rehearsal import rehearse
 from hybridneat.runners.runs.signals import interruptible
 from hybridneat.runners.store.description import digest
 from hybridneat.runners.store.files import FORMAT, locked, read_record, write_json
@@ -42,7 +42,7 @@ def _missing(
     for task in tasks:
         groups.setdefault(task.first_phase, {})[task.key] = task
     controls = Controls.from_settings(
-        design.controls.settings | {"checkpoint_seconds": CHECKPOINT_SECONDS}
+        design.controls.settings | {"checkpoint_seconds": CHECKPOINT_SECONDS, "threads": 1}
     )
     jobs = (
         Job(

@@ -26,6 +26,7 @@ from hybridneat.plugins.kernels.draws import below, chance, uniform
 
 _FIRST, _NEXT = np.uint64(0), np.uint64(1)  # an unsigned index spares numba's check for negatives
 _LINKS_BETWEEN_CHECKS = 16
+_BUCKETS = 32
 
 
 @kernel
@@ -214,3 +215,13 @@ def distances(
     for index, row in enumerate(rows):
         found[index] = _distance(Genome(nodes[row], links[row], sizes[row]), exemplar, rule, enough)
     return found
+
+
+@kernel
+def sketches(links: Records, sizes: Records) -> Any:
+    """Count each genome's links in buckets. Two rows differ by no more than the unmatched links."""
+    counts = np.zeros((len(sizes), _BUCKETS), np.int32)
+    for row in range(len(sizes)):
+        for link in links[row][: sizes[row].links]:
+            counts[row, link.innovation & (_BUCKETS - 1)] += 1
+    return counts

@@ -1,0 +1,151 @@
+"""The places where users would otherwise wait, each against what it should keep up with.
+
+python benchmarks/waits.py [cores] [install] [single] [dense] [late] [memory] [growth]
+"""
+
+import os
+import subprocess
+import sys
+import timeit
+import tracemalloc
+
+import numba
+import numpy as np
+from threadpoolctl import threadpool_limits
+from timing import PROGRAM, generation_ms, scratch, table, wall_seconds
+
+from hybridneat.encodings.cppn import CPPNEncoding
+from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
+from hybridneat.plugins import Substrate
+from hybridneat.plugins.kernels.lanes import load, store
+from hybridneat.problems import BitMirroring, Boxes, Quadruped
+from hybridneat.runners import run
+from hybridneat.runners.store.run_folder import RunFolder
+
+
+def microseconds(work, number):
+    work()
+    return min(timeit.repeat(work, number=number, repeat=5)) / number * 1e6
+
+
+def cores():
+    row = table("wall time, s", "one thread", "`threads=2`", "`workers=2` on one thread")
+    jobs = {
+        "Bit Mirroring of side 13, HyperNEAT": (BitMirroring(size=13), "hyperneat"),
+        "the same, FT-NEAT": (BitMirroring(size=13), "ft-neat"),
+        "reduced quadruped, HyperNEAT": (Quadruped(engine="reduced"), "hyperneat"),
+    }
+    for name, job in jobs.items():
+        run(*job, generations=2)
+
+        def seconds(job=job, **how):
+            return min(wall_seconds(lambda: run(*job, generations=80, seed=0, **how)) for _ in "12")
+
+        row(name, seconds(threads=1), seconds(threads=2), seconds(threads=1, workers=2))
+
+
+def install():
+    row = table("the first command after installing", "s")
+    env = os.environ | {"NUMBA_CACHE_DIR": str(scratch())}
+    for problem in ("bit-mirroring", "quadruped --set engine=reduced"):
+        line = [PROGRAM, "run", *problem.split(), "--generations", "4", "--quiet"]
+        row(problem, wall_seconds(lambda c=line: subprocess.run(c, env=env, capture_output=True)))
+
+
+def single():
+    substrate, inputs = Substrate.grids(3, 8, 1, activation="neat-sigmoid"), [0.1, -0.4, 0.7]
+    network = substrate.network(np.random.default_rng(0).uniform(-1, 1, substrate.link_count))
+    theirs, state = network.to_neat(), network.step(inputs)[1]
+    stock = microseconds(lambda: theirs.activate(inputs), 20_000)
+    row = table("one pattern on 3-8-1", "µs", "neat-python's, µs", "ratio")
+    calls = {
+        "activate": lambda: network.activate(inputs),
+        "step": lambda: network.step(inputs, state),
+    }
+    for name, call in calls.items():
+        row(name, ours := microseconds(call, 20_000), stock, stock / ours)
+
+
+def dense():
+    row, rng = (
+        table("100 networks", "patterns", "ms", "numpy, ms", "ratio"),
+        np.random.default_rng(0),
+    )
+    for sizes, patterns in (((121, 121), 75), ((784, 100, 10), 256), ((64, 30, 10), 600)):
+        substrate = Substrate.grids(*sizes, activation="identity")
+        networks = substrate.networks(rng.uniform(-1, 1, (100, substrate.link_count)))
+        inputs = rng.random((patterns, sizes[0]), np.float32)
+        stacks = [*map(np.array, zip(*map(substrate.matrices, networks.weights), strict=True))]
+
+        def products(values=inputs, stacks=stacks):
+            for stack in stacks:
+                values = values @ stack
+
+        with threadpool_limits(1):
+            ours = microseconds(lambda n=networks, x=inputs: n.activate(x), 5) / 1e3
+            theirs = microseconds(products, 5) / 1e3
+        row("-".join(map(str, sizes)), patterns, ours, theirs, theirs / ours)
+
+
+@numba.njit
+def multiply_adds(values, rounds):
+    """Eight independent chains keep a core's vector units busy."""
+    a, b, c, d = load(values, 0), load(values, 1), load(values, 2), load(values, 3)
+    e, f, g, h = load(values, 4), load(values, 5), load(values, 6), load(values, 7)
+    for _ in range(rounds):
+        a, b, c, d = a * 0.9 + 1, b * 0.9 + 1, c * 0.9 + 1, d * 0.9 + 1
+        e, f, g, h = e * 0.9 + 1, f * 0.9 + 1, g * 0.9 + 1, h * 0.9 + 1
+    store(values, 0, a + b + c + d + e + f + g + h)
+
+
+def operations(cppns):
+    """Count the vector operations of the nodes that depend on y1. Others are mostly reused."""
+    costs, total = {"sigmoid": 11, "gaussian": 11, "sine": 10, "linear": 2}, 0
+    for arrays in (cppn.to_arrays() for cppn in cppns):
+        varying = {1}
+        for source, target in zip(arrays["source"], arrays["target"], strict=True):
+            varying |= {target} if source in varying else set()
+        total += np.isin(arrays["target"], [*varying]).sum()
+        total += sum(1 + costs[arrays["function"][slot - 5]] for slot in varying - {1})
+    return total
+
+
+def late():
+    clock, problem, out = [], BitMirroring(column_regularity=0.6), scratch()
+    settings = {"generations": 1450, "seed": 0, "threads": 1, "out": out}
+    run(problem, "hyperneat", callback=lambda _: clock.append(timeit.default_timer()), **settings)
+    genomes, encoding = (
+        RunFolder(out).read_checkpoint().state.genomes,
+        CPPNEncoding(problem.substrate),
+    )
+    counted = operations(graph_networks(genomes, np.arange(1))) * problem.substrate.link_count / 16
+    pace = counted / microseconds(lambda: encoding.express(genomes), 3)
+    peak = 8e6 / microseconds(lambda: multiply_adds(np.ones(128, np.float32), 10**6), 3)
+    row = table("Bit Mirroring 0.6", "from generation 50, ms", "from 1400", "% of peak arithmetic")
+    row(
+        "HyperNEAT",
+        *(1e3 * np.median(np.diff(clock[n : n + 50])) for n in (50, 1400)),
+        100 * pace / peak,
+    )
+
+
+def memory():
+    result = run(Boxes(), "hyperneat", generations=3, seed=0)
+    tracemalloc.start()
+    seconds = wall_seconds(lambda: result.retest(size=55))
+    row = table("boxes at 55 x 55", "s", "peak MB", "the weights, MB")
+    row("`retest`", seconds, tracemalloc.get_traced_memory()[1] / 1e6, 55**4 * 4 / 1e6)
+    tracemalloc.stop()
+
+
+def growth():
+    row = table("`neat` on Bit Mirroring", "µs an individual and generation")
+    for population in (500, 1500, 5000):
+        ms = generation_ms(BitMirroring(), "neat", 8, 1, population=population)
+        row(population, ms * 1e3 / population)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (cores, install, single, dense, late, memory, growth)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,0 +1,72 @@
+"""Sharing a population's rows among threads. Kernels let go of the interpreter, so they overlap.
+
+No row's result depends on the others, so the number of threads changes nothing but the time.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+Answer = TypeVar("Answer")
+OUR_THREAD = "hybridneat"  # starts the name of a thread that draws no random numbers
+_WORTH_A_THREAD = 120_000  # nanoseconds
+_PARTS_PER_THREAD = 8
+
+
+class _Helpers(NamedTuple):
+    pool: ThreadPoolExecutor
+    threads: int
+    process: int
+
+
+_helpers: ContextVar[_Helpers | None] = ContextVar("helpers", default=None)
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    """Let `in_parts` use so many threads, the caller's included, within this block."""
+    with ThreadPoolExecutor(max(1, count - 1), OUR_THREAD) as pool:
+        token = _helpers.set(_Helpers(pool, count, os.getpid()) if count > 1 else None)
+        try:
+            yield
+        finally:
+            _helpers.reset(token)
+
+
+def in_parts(
+    work: Callable[[slice], Answer], rows: int, nanoseconds: float, fewest: int = 1
+) -> list[Answer]:
+    """Return `work` of consecutive slices of the rows: of one, unless it takes long enough.
+
+    `nanoseconds` is a rough guess of the time for one row, and a slice has the `fewest` rows or
+    more. Each thread takes the next slice as it gets free, since cores seldom keep the same pace.
+    """
+    helpers, worth = _helpers.get(), min(rows // fewest, int(rows * nanoseconds // _WORTH_A_THREAD))
+    if helpers is None or worth < 2 or helpers.process != os.getpid():  # a fork has no threads
+        return [work(slice(None))]
+    parts = min(worth, _PARTS_PER_THREAD * helpers.threads)
+    waiting, answers = iter(range(parts)), dict[int, Answer]()
+
+    def serve() -> None:
+        for part in waiting:
+            answers[part] = work(slice(rows * part // parts, rows * (part + 1) // parts))
+
+    futures = [helpers.pool.submit(serve) for _ in range(min(parts, helpers.threads) - 1)]
+    try:
+        serve()
+        for future in futures:
+            future.result()
+    finally:
+        wait(futures)
+    return [answers[part] for part in range(parts)]
+
+
+def joined(work: Callable[[slice], Any], rows: int, nanoseconds: float, fewest: int = 1) -> Any:
+    """As `in_parts`, for work that gives an array with a row for each of its rows."""
+    parts = in_parts(work, rows, nanoseconds, fewest)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
