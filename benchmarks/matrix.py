@@ -1,103 +1,99 @@
-"""The wall seconds of the same job through each interface, for every problem and algorithm.
+"""Every algorithm on one thread: at each size, early and late, and through each interface.
 
-python benchmarks/matrix.py [PROBLEM ...]
+python benchmarks/matrix.py [sizes] [interfaces]
 """
 
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
 
 import pipelines
 from timing import PROGRAM, scratch, table, wall_seconds
 
-from hybridneat.plugins import register
-from hybridneat.runners import Study, run
+from hybridneat.plugins import SettingError, register
+from hybridneat.runners import Optimizer, Study, run
 
-LATE, GENERATIONS = 450, 50
-INTERFACES = ("run", "command", "study", "stock")
-
-
-class Case(NamedTuple):
-    problem: str
-    settings: dict
-    population: int | None  # the papers'; None where a simulator takes nearly all the time
-
-    def sizes(self):
-        """Return the population and the generations of each job."""
-        if self.population is None:
-            return [(10, 4)]
-        larger = 10 * self.population, GENERATIONS // 10
-        return [(20, GENERATIONS), (self.population, GENERATIONS), larger]
-
-    def build(self):
-        return register.problem.resolve(self.problem)(**self.settings)
-
-
-CASES = {
-    "target-weights": Case("target-weights", {}, 1000),
-    "bit-mirroring": Case("bit-mirroring", {}, 500),
-    "retina": Case("retina", {}, 500),
-    "reduced": Case("quadruped", {"engine": "reduced"}, 150),
-    "plain": Case(f"{Path(__file__).with_name('plain_problem.py')}:PlainPython", {}, 150),
-    "pybullet": Case("quadruped", {"engine": "pybullet"}, None),
-    "cartpole": Case("gymnasium", {"env": "CartPole-v1"}, None),
+PLAIN = f"{Path(__file__).with_name('plain_problem.py')}:PlainPython"
+PROBLEMS = {  # with their usual populations
+    "retina": ("retina", {"task": "or"}, 500),
+    "boxes": ("boxes", {}, 100),
+    "bit-mirroring": ("bit-mirroring", {"size": 5, "row_regularity": 0.5}, 500),
+    "double-pole": ("double-pole", {"velocities": False, "most_steps": 1000}, 150),
+    "plain Python": (PLAIN, {}, 150),
 }
+EARLY, LATE = 20, 200
 
 
-def stock_seconds(case, algorithm, population, generations):
-    if algorithm == "hyperneat":
-        evolve = pipelines.neat_script(case.build(), population, pipelines.STOCK_CLASSES)
-    elif algorithm == "ft-neat":
-        evolve = pipelines.deap_script(case.build(), population, pipelines.OUR_OPERATORS)
-    else:
-        return "-"
-    evolve(2 if population <= 20 else 1)
-    return wall_seconds(lambda: evolve(generations))
+def microseconds(name, algorithm, population, generations):
+    """Return those of an individual, in the last EARLY generations or fewer."""
+    (problem, settings, _), clock = PROBLEMS[name], [time.process_time()]
+    size = {"population": population, "generations": generations, "seed": 0, "threads": 1}
+    run(
+        problem, algorithm, callback=lambda _: clock.append(time.process_time()), **size, **settings
+    )
+    timed = min(generations, EARLY)
+    return (clock[-1] - clock[-1 - timed]) / timed / population * 1e6
 
 
-def job_seconds(case, algorithm, population, generations):
-    """Time one job through each of INTERFACES."""
-    settings = {"population": population, "generations": generations, **case.settings}
-    line = [PROGRAM, "run", case.problem, "--algorithm", algorithm, "--seed", "0", "--quiet"]
-    line += [f"--set={name}={value}" for name, value in settings.items()]
-    study = Study(problem=case.problem, algorithms=[algorithm], runs=1, settings=settings)
-    return [
-        wall_seconds(lambda: run(case.problem, algorithm, seed=0, **settings)),
+def sizes():
+    row = table("µs an individual", "algorithm", "population 20", "usual", "ten times", "late")
+    for name, algorithm in product(PROBLEMS, register.algorithm.names()):
+        usual = PROBLEMS[name][2]
+        with suppress(SettingError):  # it offers no examples
+            microseconds(name, algorithm, 40, 20)  # compiles
+            jobs = (20, EARLY), (usual, EARLY), (10 * usual, 4), (usual, LATE)
+            row(name, algorithm, *(microseconds(name, algorithm, *job) for job in jobs))
+
+
+def told(problem, algorithm, **settings):
+    optimizer = Optimizer(problem.substrate, algorithm, **settings)
+    while not optimizer.done:
+        optimizer.tell(problem.evaluate_batch(optimizer.ask(), None))
+
+
+def through_each(algorithm, population, generations):
+    size, problem = (
+        {"population": population, "generations": generations},
+        register.problem.get("retina")(),
+    )
+    line = [
+        PROGRAM,
+        "run",
+        "retina",
+        "--algorithm",
+        algorithm,
+        "--seed=0",
+        "--threads=1",
+        "--quiet",
+    ]
+    line += [f"--{name}={value}" for name, value in size.items()]
+    study = Study(problem="retina", algorithms=[algorithm], runs=1, **size)
+    scripts = {
+        "hyperneat": lambda: pipelines.neat_script(problem, population, pipelines.STOCK_CLASSES),
+        "ft-neat": lambda: pipelines.deap_script(problem, population, pipelines.OUR_OPERATORS),
+    }
+    run(problem, algorithm, population=40, generations=20)  # compiles
+    return (
+        wall_seconds(lambda: run(problem, algorithm, seed=0, threads=1, **size)),
+        wall_seconds(lambda: told(problem, algorithm, seed=0, threads=1, **size)),
         wall_seconds(lambda: subprocess.run(line, capture_output=True, check=True)),
         wall_seconds(lambda: study.run(scratch(), workers=1, report=False)),
-        stock_seconds(case, algorithm, population, generations),
-    ]
-
-
-def late_seconds(case, algorithm):
-    clock = []
-    size = {"population": case.population, "generations": LATE + GENERATIONS, **case.settings}
-    run(
-        case.problem,
-        algorithm,
-        seed=0,
-        callback=lambda _: clock.append(time.perf_counter()),
-        **size,
+        wall_seconds(lambda: scripts[algorithm]()(generations)) if algorithm in scripts else "",
     )
-    return clock[-1] - clock[LATE - 1]
 
 
-def main(names):
-    sizes = ("tiny", "papers'", "10x")
-    columns = [f"{size}: {interface}" for size in sizes for interface in INTERFACES]
-    row = table("problem", "algorithm", *columns, "late: run")
-    for name in names:
-        case = CASES[name]
-        for algorithm in register.algorithm.names():
-            if algorithm == "neat" and case.build().fixed_substrate:
-                continue
-            run(case.problem, algorithm, population=4, generations=4, **case.settings)  # compiles
-            times = [t for size in case.sizes() for t in job_seconds(case, algorithm, *size)]
-            times += [late_seconds(case, algorithm)] if case.population else ["-"] * 9
-            row(name, algorithm, *(t if t == "-" else float(f"{t:.2g}") for t in times))
+def interfaces():
+    columns = "`run`", "`Optimizer`", "the command", "a study", "a stock pipeline"
+    row = table("the retina, s", "population", *columns)
+    for algorithm in ("hyperneat", "ft-neat", "recommended", "es-hybrid"):
+        for population, generations in ((20, 50), (500, 50), (5000, 5)):
+            row(f"`{algorithm}`", population, *through_each(algorithm, population, generations))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or CASES)
+    parts = {part.__name__: part for part in (sizes, interfaces)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

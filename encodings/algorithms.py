@@ -38,7 +38,8 @@ ES_HYPERNEAT = Algorithm(
     colour="#332288",
 )
 ES_HYBRID = Algorithm(
-    [_EVOLVABLE, Phase("discovered", "to-neat")],
+    # Its networks differ by hundreds of links, so at the usual distance each would be a species.
+    [_EVOLVABLE, Phase("discovered", "to-neat", settings={"unmatched_coefficient": 0.005})],
     defaults=_OF_EVOLVABLE | {"direct_mutation_rate": 0.05},
     description="ES-HyperNEAT, then direct genes for the networks that it found.",
     colour="#44AA99",

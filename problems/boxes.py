@@ -12,6 +12,7 @@ from hybridneat.plugins import Metric, Network, Networks, Problem, Substrate, se
 _CELLS = 11  # boxes stand on this grid, whatever the resolution
 Places = NDArray[np.int64]  # (trials, 2): rows and columns of that grid
 _EXAMPLES = 256
+_AT_ONCE = 64  # networks, so that their outputs stay in the cache
 
 
 def _training() -> tuple[Places, Places]:
@@ -75,7 +76,9 @@ class Boxes(Problem):
         return self.fields(small, large), self.fields(large, np.full_like(large, -_CELLS))
 
     def _squared_misses(self, networks: Networks, fields: Any, large: Places) -> Any:
-        pointed = np.stack(np.divmod(networks.activate(fields).argmax(axis=2), self.size), axis=2)
+        parts = (networks[row : row + _AT_ONCE] for row in range(0, len(networks), _AT_ONCE))
+        largest = np.concatenate([part.activate(fields).argmax(axis=2) for part in parts])
+        pointed = np.stack(np.divmod(largest, self.size), axis=2)
         return np.square(self._centres[pointed] - large).sum(axis=2)
 
     def evaluate_batch(self, networks: Networks, rng: np.random.Generator) -> NDArray[np.float64]:

@@ -57,7 +57,8 @@ class Operators(NamedTuple):
         With `fathers` from other arrays, it is only the crossover before a separate mutation, so
         the links do not age.
         """
-        nodes, links, sizes = variation.breed(
+        nodes, links, sizes = variation.room(genomes["sizes"], matings.mothers)
+        variation.breed(
             *arrays(genomes),
             *matings,
             *arrays(fathers or genomes),
@@ -65,6 +66,9 @@ class Operators(NamedTuple):
             self.functions,
             seed,
             int(not fathers),
+            nodes,
+            links,
+            sizes,
         )
         return {"nodes": nodes, "links": links, "sizes": sizes}
 

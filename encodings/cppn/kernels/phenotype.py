@@ -107,12 +107,17 @@ def _emit(genome: Genome, work: _Scratch, nodes: Any, links: Any, weights: Any, 
 
 @kernel
 def _wire(
-    nodes: Records, links: Records, sizes: Records, wanted: Any, inputs: int, memory: int
+    nodes: Records,
+    links: Records,
+    sizes: Records,
+    wanted: Any,
+    inputs: int,
+    memory: int,
+    wired_links: Any,
+    weights: Any,
 ) -> Any:
     count, most_nodes, most_links = len(sizes), nodes.shape[1], links.shape[1]
     wired_nodes = np.zeros((count, most_nodes - sizes[0].inputs), NODE)
-    wired_links = np.zeros((count, most_links), LINK)
-    weights = np.zeros((count, most_links), np.float32)
     outputs, placed = np.zeros((count, len(wanted) + memory), np.uint32), np.zeros(count, np.uint32)
     codes = np.zeros(_MOST_FUNCTIONS, np.int64)
     by_node = np.empty((6, most_nodes), np.int32)
@@ -139,7 +144,7 @@ def _wire(
                 genome, placed[row] + 0, work, outputs[row][len(wanted) :]
             )
         _emit(genome, work, wired_nodes[row][: placed[row]], wired_links[row], weights[row], codes)
-    return wired_nodes, wired_links, outputs, placed, weights, codes[: codes.argmin()]
+    return wired_nodes, outputs, placed, codes[: codes.argmin()]
 
 
 def _most_remembered(genomes: Genomes) -> int:
@@ -159,8 +164,10 @@ def graph_networks(genomes: Genomes, outputs: Any, bias: float | None = None) ->
     inputs = genomes["sizes"].item(0)[2] - (bias is not None)
     # Links are sorted, so a genome with a delayed one starts with it.
     memory = _most_remembered(genomes) if (genomes["links"]["innovation"][:, :1] < 0).any() else 0
-    *arrays_of_wiring, weights, codes = _wire(*arrays(genomes), outputs, inputs, memory)
-    wiring, names = Wiring(*arrays_of_wiring), tuple(map(function_name, codes.tolist()))
+    # numpy asks for huge pages, and numba does not.
+    links, weights = (np.zeros(genomes["links"].shape, kind) for kind in (LINK, np.float32))
+    nodes, slots, sizes, codes = _wire(*arrays(genomes), outputs, inputs, memory, links, weights)
+    wiring, names = Wiring(nodes, links, slots, sizes), tuple(map(function_name, codes.tolist()))
     if bias is not None:
         constant = np.zeros((len(weights), 1), NODE)
         constant["function"], constant["bias"], names = len(names), bias, (*names, "identity")

@@ -94,6 +94,16 @@ def _mutate_attributes(child: Genome, rules: Rules, functions: Any, state: Any) 
                 node.function = functions[below(state, len(functions))]
 
 
+def room(sizes: Records, mothers: Rows) -> tuple[Records, Records, Records]:
+    """Return rows as long as the largest child can need. numpy asks for huge pages for them."""
+    own = sizes.take(mothers)
+    nodes, links, *_ = (
+        own.item() if len(own) == 1 else own.view("i4").reshape(-1, 4).max(axis=0, initial=0)
+    )
+    node_rows = np.zeros((len(own), nodes + MOST_NEW_NODES), NODE_GENE)
+    return node_rows, np.zeros((len(own), links + MOST_NEW_LINKS), LINK_GENE), own
+
+
 @kernel
 def breed(
     nodes: Records,
@@ -109,21 +119,15 @@ def breed(
     functions: Any,
     seed: int,
     years: int,
-) -> tuple[Records, Records, Records]:
-    """Return a child of each mating, with its links `years` generations older.
+    new_nodes: Records,
+    new_links: Records,
+    new_sizes: Records,
+) -> None:
+    """Fill the arrays of `room` with a child of each mating, its links `years` generations older.
 
-    The fathers may come from another population's arrays. The rows are as long as the largest
-    child can need, so no genome is ever cut short.
+    The fathers may come from another population's arrays.
     """
     state = np.full(1, seed, np.uint64)
-    new_sizes = np.empty(len(mothers), sizes.dtype)
-    most_nodes = most_links = 0
-    for row, mother in enumerate(mothers):
-        new_sizes[row] = sizes[mother]
-        most_nodes = max(most_nodes, sizes[mother].nodes)
-        most_links = max(most_links, sizes[mother].links)
-    new_nodes = np.zeros((len(mothers), most_nodes + MOST_NEW_NODES), NODE_GENE)
-    new_links = np.zeros((len(mothers), most_links + MOST_NEW_LINKS), LINK_GENE)
     seen = np.empty(new_nodes.shape[1], np.bool_)
     for row in range(len(mothers)):
         child = Genome(new_nodes[row], new_links[row], new_sizes[row])
@@ -139,7 +143,6 @@ def breed(
         if mutable[row]:
             _mutate_attributes(child, rules, functions, state)
             mutate_structure(child, rules, functions, state, seen)
-    return new_nodes, new_links, new_sizes
 
 
 @inlined
