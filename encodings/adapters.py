@@ -41,8 +41,8 @@ def to_direct(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) ->
     """Any encoding's weights become direct genes."""
     if isinstance(target, EitherEncoding):
         return target.from_weights(source.express(genomes).weights.copy())
-    _expect(target, DirectEncoding, "to-direct")
-    return {"weights": source.express(genomes).weights.copy()}
+    direct = _expect(target, DirectEncoding, "to-direct")
+    return direct.newborn(source.express(genomes).weights.copy())
 
 
 def to_neat(genomes: Genomes, source: Encoding, target: Encoding, rng: Any) -> Genomes:

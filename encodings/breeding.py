@@ -1,6 +1,7 @@
 """Offspring shares and the choice of parents: the same for every encoding."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,8 @@ class Breeding(Configurable):
     survival_fraction: float = setting(0.2, "The best part of a species, which breeds.", gt=0, le=1)
     one_parent_probability: float = setting(0.25, "Offspring without crossover.", ge=0, le=1)
     elite_species_size: int = setting(5, "Offspring that let a species keep its best.", ge=1)
+    unsorted_parents: bool = setting(False, "A species' first members breed, and not its best.")
+    as_authors_ran: ClassVar[Mapping[str, Any]] = {"unsorted_parents": True}
 
     def survivors(self, sizes: Any) -> Any:
         """Return how many of the best may breed, in groups of these sizes."""
@@ -74,6 +77,11 @@ def choose_parents(
     first, second = (draws[:2] * breeders).astype(np.int64)
     second = np.where(draws[2] < breeding.one_parent_probability, first, second)
 
+    starts = (np.cumsum(sizes) - sizes)[species]
+    if vars(breeding).get("unsorted_parents"):  # checkpoints of version 0.1 lack it
+        arrival = np.lexsort((ranked, np.repeat(np.arange(len(sizes)), sizes)))
+        first, second = arrival[starts + first] - starts, arrival[starts + second] - starts
+
     keeps_best = offspring >= breeding.elite_species_size
     keeps_best[champion_species] = True
     elites = (np.cumsum(offspring) - offspring)[keeps_best]
@@ -81,6 +89,5 @@ def choose_parents(
     mutable = np.ones(len(species), bool)
     mutable[elites] = False
 
-    starts = (np.cumsum(sizes) - sizes)[species]
     fitter, other = np.minimum(first, second), np.maximum(first, second)
     return Matings(ranked[starts + fitter], ranked[starts + other], mutable)

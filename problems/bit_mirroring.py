@@ -34,6 +34,10 @@ class BitMirroring(Problem):
         side = self.size, self.size
         return Substrate.grids(side, side, dead_zone=self.dead_zone)
 
+    @property
+    def as_authors_ran(self) -> Mapping[str, Any]:
+        return {"direct_dead_zone": self.dead_zone}
+
     @cached_property
     def targets(self) -> NDArray[np.int64]:
         """Each input's target output: a permutation. An input that is not held goes anywhere.

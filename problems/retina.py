@@ -78,6 +78,10 @@ class Retina(Problem):
         layers = [[(x, y, 1 - depth / 2) for x, y in sheet] for depth, sheet in enumerate(sheets)]
         return Substrate(layers, dead_zone=self.dead_zone, rescale=False, **options)
 
+    @property
+    def as_authors_ran(self) -> Mapping[str, Any]:
+        return {"direct_dead_zone": 3 * self.dead_zone}
+
     def goal(self, generation: int) -> str:
         swapped = self.alternate_every and generation // self.alternate_every % 2
         return {"and": "or", "or": "and"}[self.task] if swapped else self.task

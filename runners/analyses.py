@@ -2,23 +2,73 @@
 
 import gzip
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from hybridneat.plugins import Matings, Problem
+from hybridneat.encodings.searches.speciated import SpeciatedSearch
+from hybridneat.plugins import Fitness, Matings, Problem, SettingError
 from hybridneat.plugins.runtime.randomness import Purpose, stream
 from hybridneat.plugins.runtime.scoring import findings_of, score
+from hybridneat.runners.runs.driver import Controls, Session
+from hybridneat.runners.runs.records import Recorder
+from hybridneat.runners.runs.resolve import make_plan
 from hybridneat.runners.runs.result import Result
 from hybridneat.runners.store.description import plain
 from hybridneat.runners.store.elites import Archive
+from hybridneat.runners.store.snapshot import Snapshot
+
+
+def _as_text(weights: ArrayLike) -> bytes:
+    return "\n".join(f"{weight:.6g}" for weight in np.ravel(weights).tolist()).encode()
+
+
+def bytes_saved(weights: ArrayLike) -> int:
+    """Return what gzip saves on the weights as lines of six significant digits."""
+    return len(text := _as_text(weights)) - len(gzip.compress(text, 6, mtime=0))
 
 
 def compressibility(weights: ArrayLike) -> float:
-    """Return the fraction of bytes that gzip saves on the weights as text, at six decimals."""
-    text = "\n".join(f"{weight:.6f}" for weight in np.ravel(weights).tolist()).encode()
-    return 1 - len(gzip.compress(text, mtime=0)) / max(1, len(text))
+    """Return `bytes_saved` as a fraction of the text."""
+    return bytes_saved(weights) / max(1, len(_as_text(weights)))
+
+
+def mutation_history(problem: Any, algorithm: Any, **settings: Any) -> pd.DataFrame:
+    """Do a run, and return a row for each offspring of one parent that was open to mutation.
+
+    The columns are its `generation`, the `parent`'s score, its own `score`, and the `change`: how
+    many times the parent's score it has, or minus how many times less. That needs positive scores.
+    """
+    plan, rows = make_plan(problem, algorithm, settings), list[Any]()
+    if any(stage.search is not SpeciatedSearch for stage in plan.stages):
+        raise SettingError(
+            "Only the search 'speciated' has parents whose offspring can be followed."
+        )
+
+    class Following(SpeciatedSearch):
+        _born = cast(Any, None)
+
+        def select(self, genomes: Any, fitness: Fitness, generation: int, rng: Any) -> Matings:
+            if self._born:
+                lone, parents = self._born
+                rows.append(np.broadcast_arrays(generation, parents, fitness.scores[lone]))
+            matings = super().select(genomes, fitness, generation, rng)
+            lone = matings.mutable & (matings.mothers == matings.fathers)
+            self._born = lone, fitness.scores[matings.mothers[lone]]
+            return matings
+
+    plan = replace(plan, stages=tuple(replace(stage, search=Following) for stage in plan.stages))
+    Session(Recorder(plan), Snapshot.empty(), Controls(), None).carry_out()
+    generation, parent, own = np.hstack([np.zeros((3, 0)), *rows])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        change = np.where(own >= parent, own / parent, -parent / own)
+    change[(own <= 0) | (parent <= 0)] = np.nan
+    return pd.DataFrame(
+        {"generation": generation.astype(int), "parent": parent, "score": own, "change": change}
+    )
 
 
 def mutation_effects(
@@ -54,6 +104,7 @@ def findings(result: Result, problem: Problem) -> dict[str, Any]:
         general["archive_size" if isinstance(kept, Archive) else "front_size"] = float(len(kept))
     if champion.network.substrate is not None:
         general["gzip_saving"] = compressibility(champion.weights)
+        general["gzip_bytes"] = bytes_saved(champion.weights)
     effects = mutation_effects(result, problem=problem)
     if len(effects):
         general["mutants_better"] = float((effects > 0).mean())

@@ -97,6 +97,10 @@ class CPPNGenes(GraphGenes):
     young_link_age: int = setting(
         18, "A CPPN link younger than this always mutates when weights do.", ge=0, le=65535
     )
+    link_zeroing: float = setting(
+        0.0, "That an older one which does not mutate becomes 0.", ge=0, le=1
+    )
+    as_authors_ran: ClassVar[Mapping[str, Any]] = {"link_zeroing": 0.03}
     cppn_functions: FunctionNames = setting(
         ("sine", "gaussian", "linear", "sigmoid"), "What a new node draws from.", min_length=1
     )
@@ -125,6 +129,7 @@ def graph_config(
         settings["add_node_probability"],
         settings["add_link_probability"],
         recurrent=settings.get("recurrent", 0.0),
+        zeroing=settings.get("link_zeroing", 0.0),
     )
     compatibility = Compatibility(settings["unmatched_coefficient"], settings["weight_coefficient"])
     output, *options = map(neat_name, functions)

@@ -74,6 +74,7 @@ class Rules(NamedTuple):
     enable_rate: float = 0.0
     disable_rate: float = 0.0
     recurrent: float = 0.0  # the chance that a new link reads the step before
+    zeroing: float = 0.0  # that an old link becomes 0, if weights mutate and it does not
 
 
 class Compatibility(NamedTuple):

@@ -7,13 +7,12 @@ import numpy as np
 from deap.tools.emo import assignCrowdingDist
 
 from hybridneat.encodings.searches.keeping import KeepingSearch
+from hybridneat.encodings.searches.sampling import BOUND
 from hybridneat.plugins.encoding import Genomes, Rows, count
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.evaluation import Numbers
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.search import Elites, Memory
-
-_BOUND = 1e150  # so that distances between objectives are finite
 
 
 @inlined
@@ -59,7 +58,7 @@ def fronts_of(objectives: Numbers) -> tuple[Rows, Any]:
 
 
 def _crowding(objectives: Numbers) -> list[float]:
-    values = np.clip(objectives, -_BOUND, _BOUND).tolist()
+    values = np.clip(objectives, -BOUND, BOUND).tolist()
     members = [SimpleNamespace(fitness=SimpleNamespace(values=own)) for own in values]
     assignCrowdingDist(members)
     return [member.fitness.crowding_dist for member in members]

@@ -7,7 +7,7 @@ import numpy as np
 from hybridneat.encodings.either import EitherEncoding
 from hybridneat.encodings.searches.breeder import Breeder
 from hybridneat.encodings.searches.ledger import CPPNS, EXPLORER, MUTATION, POLISHER, Ledger
-from hybridneat.encodings.searches.sampling import Mirrored, SeparableCMA, Strategy
+from hybridneat.encodings.searches.sampling import BOUND, Mirrored, SeparableCMA, Strategy
 from hybridneat.encodings.searches.strategies import SteppingSearch
 from hybridneat.plugins.encoding import Genomes, count, individual, join, take
 from hybridneat.plugins.errors import SettingError
@@ -26,7 +26,6 @@ _KINDS: dict[int, type[Searcher]] = {
 # As factors of `step_size`. The explorer's are those of its first start and of its restarts.
 _EXPLORER_STEPS, _POLISHER_STEP = (0.8, 3.0, 0.25), 0.3
 _COLLAPSED = 1e-7
-_BOUND = 1e150  # the ledger's scores are held within this, so that their squares are finite
 
 
 class PortfolioSearch(SteppingSearch):
@@ -118,7 +117,7 @@ class PortfolioSearch(SteppingSearch):
     def breed(
         self, genomes: Genomes, fitness: Fitness, generation: int, rng: np.random.Generator
     ) -> Genomes:
-        scores = np.clip(fitness.scores, -_BOUND, _BOUND)
+        scores = np.clip(fitness.scores, -BOUND, BOUND)
         if self._ledger.accounts["rows"].any():
             self._tell(genomes, scores, fitness.noisy)
         else:

@@ -18,7 +18,8 @@ from hybridneat.plugins.search import Memory
 
 _LEAST_STEP, _MOST_STEP, _MOST_DEVIATIONS = 1e-12, 1e6, 6.0
 _CALIBRATION, _CLEAR_TREND = (3, 12), -0.5  # its fewest and most turns, and what keeps it going
-_MOST_SLOPE = 6  # in steps, for each interquartile range that the pairs' scores differ by
+BOUND = 1e150  # scores are held within this, so that their squares are finite
+_MOST_LAG = 10  # the worst score counts as at most so many times the best one's lead behind
 _GAINS = 1.5  # its pairs are scaled by up to e to this power, either way
 
 
@@ -113,16 +114,20 @@ class Mirrored(Strategy):
         return rows
 
     def utilities(self, scores: Numbers) -> Numbers:
-        """Return how far to go along each pair's step, from (2, pairs) scores."""
-        plus, minus = _by_rank(scores.ravel(), _log_ranks(scores.size)[0]).reshape(2, -1)
-        utilities = 2 * min(1.0, math.sqrt(scores.size / 30)) * (plus - minus)  # less, if few
-        # Ranks alone would take a pair that all but ties for a signal, and so never come to rest.
-        low, high = np.sort(scores, axis=None)[[scores.size // 4, -1 - scores.size // 4]].tolist()
-        if not 0 < high - low < math.inf:
-            return utilities
-        with np.errstate(invalid="ignore", over="ignore"):  # both may be -inf
-            most = _MOST_SLOPE * np.abs(scores[0] - scores[1]) / ((high - low) * len(plus))
-        return np.copysign(np.fmin(np.abs(utilities), most), utilities)
+        """Return how far to go along each pair's step, from (2, pairs) scores.
+
+        As in Augmented Random Search (Mania, Guy and Recht 2018), the better half of the pairs
+        count, by their differences over their deviation. A failure must not drown those.
+        """
+        scores = np.clip(scores, -BOUND, BOUND)
+        middle = np.sort(scores, axis=None)[scores.size // 2]
+        if (lead := scores.max() - middle) > 0:
+            scores = np.maximum(scores, middle - _MOST_LAG * lead)
+        kept = np.argsort(-scores.max(axis=0), kind="stable")[: max(1, scores.shape[1] // 2)]
+        utilities, deviation = np.zeros(scores.shape[1]), scores[:, kept].std()
+        if deviation > 0:
+            utilities[kept] = (scores[0, kept] - scores[1, kept]) / (len(kept) * deviation)
+        return utilities
 
     def learn(self, weights: Floats, scores: Numbers) -> None:
         pairs, self.turns = (len(scores) - 1) // 2, self.turns + 1

@@ -37,6 +37,7 @@ class Quadruped(Problem):
     engine: Literal["pybullet", "reduced"] = setting("pybullet", "'pybullet' or 'reduced'.")
     faulty_joints: int = setting(0, "How many of the 12 joints have an error.", ge=0, le=12)
     fault_degrees: float = setting(2.5, "An error lies within plus or minus this.", ge=0, le=90)
+    fault_radians: bool = setting(False, "Read fault_degrees as radians.")
     duration: float = setting(6.0, "The seconds of a trial.", gt=0, le=600)
     step: float = setting(0.005, "The seconds of a simulation step.", ge=1e-4, le=0.02)
     geometry: Any = setting("2d", "1d, 2d, 3d, prys-row, or 20 neurons' coordinates.")
@@ -54,6 +55,7 @@ class Quadruped(Problem):
     metric = Metric("distance", "m")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 150, "generations": 1000, "switch": 500}
     default_algorithm: ClassVar[str] = "hybrid"
+    as_authors_ran: ClassVar[Mapping[str, Any]] = {"fault_radians": True}
     splittable = True
     _draws_only_from_rng = True
     remember_scores = True
@@ -75,7 +77,8 @@ class Quadruped(Problem):
     def faults(self) -> NDArray[np.float64]:
         """Each joint's error in radians, leg by leg. More faulty joints add to the same ones."""
         rng = self.instance_rng()
-        errors = np.radians(rng.uniform(-self.fault_degrees, self.fault_degrees, 12))
+        errors = rng.uniform(-self.fault_degrees, self.fault_degrees, 12)
+        errors = errors if self.fault_radians else np.radians(errors)
         return np.where(rng.permutation(12) < self.faulty_joints, errors, 0.0)
 
     @cached_property

@@ -1,10 +1,10 @@
 """Picking and colouring the cells of a study."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hybridneat.plugins.errors import unknown
-from hybridneat.runners.plots.style import colour_of
+from hybridneat.runners.plots.style import colour_of, styles
 from hybridneat.runners.studies.result import StudyResult
 
 
@@ -17,5 +17,14 @@ def cells_at(study: StudyResult, level: Mapping[str, Any]) -> list[int]:
     return cells
 
 
-def cell_colour(study: StudyResult, cell: int) -> str:
-    return colour_of(study.cells[cell]["algorithm"], study.cells[cell]["colour"])
+def series_styles(study: StudyResult) -> dict[str, dict[str, Any]]:
+    """Return each series' style, which is the same in every figure of the study."""
+    colours = {cell["series"]: colour_of(cell["algorithm"], cell["colour"]) for cell in study.cells}
+    return dict(zip(colours, styles([*colours.values()]), strict=True))
+
+
+def cell_styles(study: StudyResult, cells: Sequence[int]) -> list[dict[str, Any]]:
+    """Return their series' styles or, where a series has several of them, a style for each."""
+    known = series_styles(study)
+    own = [known[study.cells[cell]["series"]] for cell in cells]
+    return own if len({*map(id, own)}) == len(own) else styles([style["color"] for style in own])

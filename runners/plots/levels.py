@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from hybridneat.plugins.errors import unknown
-from hybridneat.runners.plots.cells import cell_colour, cells_at
-from hybridneat.runners.plots.style import legend, styles, text, tidy
+from hybridneat.runners.plots.cells import cells_at, series_styles
+from hybridneat.runners.plots.style import legend, scale_y, text, tidy
 from hybridneat.runners.studies.result import StudyResult
 
 Samples = Mapping[int, NDArray[np.float64]]  # by cell
@@ -58,7 +58,7 @@ def _label_levels(ax: Axes, values: list[Any], numeric: bool) -> None:
 def _quartiles(
     ax: Axes, study: StudyResult, setting: str | None, samples: Samples
 ) -> dict[int, Any]:
-    """Draw each sample's median and quartiles. Returns each drawn cell's place and colour."""
+    """Draw each sample's runs, median and quartiles. Returns each cell's place and colour."""
     cells = {index: study.cells[index] for index in samples}
     at = {i: cell["level"][setting] if setting else cell["series"] for i, cell in cells.items()}
     values = list(dict.fromkeys(at.values()))
@@ -68,16 +68,20 @@ def _quartiles(
     groups: dict[str, list[int]] = {}
     for index, cell in cells.items():
         groups.setdefault(cell["series"], []).append(index)
-    looks = styles([cell_colour(study, group[0]) for group in groups.values()])
+    looks = [*map(series_styles(study).__getitem__, groups)]
     handles = []
     places: dict[int, Any] = {}
     for index, (group, style) in enumerate(zip(groups.values(), looks, strict=True)):
         drawn = sorted((cell for cell in group if len(samples[cell])), key=position.__getitem__)
-        shift = 0.3 * gap * (index - (len(groups) - 1) / 2) / len(groups) if setting else 0
+        shift = 0.5 * gap * (index - (len(groups) - 1) / 2) / len(groups) if setting else 0
         with np.errstate(invalid="ignore"):
             quartiles = [np.quantile(samples[cell], [0.25, 0.5, 0.75]) for cell in drawn]
         low, middle, high = np.reshape(quartiles, (-1, 3)).T
         x = [position[cell] + shift for cell in drawn]
+        aside = 0.1 * gap / (len(groups) if setting else 1)
+        for runs, centre in zip(map(samples.__getitem__, drawn), x, strict=True):
+            beside = centre + aside * np.linspace(0.8, 2, len(runs))
+            ax.scatter(beside, runs, s=6, color=style["color"], alpha=0.45, linewidths=0)
         ax.vlines(x, low, high, color=style["color"], linewidth=1.5)
         handles += ax.plot(x, middle, **(style if numeric else {**style, "linestyle": "none"}))
         places |= {cell: (position[cell], style["color"]) for cell in drawn}
@@ -95,14 +99,17 @@ def metric_against(
     *,
     generation: int | None = None,
     column: str = "metric",
+    log: bool | None = None,
 ) -> Axes:
-    """Draw medians and quartiles against a varied setting, or without one against the series.
+    """Draw runs, medians and quartiles against a varied setting or, without one, the series.
 
     `level` fixes the other varied settings; those left out stand at their first level. Stars mark
     a series that beats all the others there (Holm-corrected p below 0.05, 0.01, 0.001).
     """
     cells, samples = _line_of_cells(study, setting, level), study.samples(generation, column)
     places = _quartiles(ax, study, setting, {cell: samples[cell] for cell in cells})
+    is_error = column == "metric" and study.metric.sign < 0
+    scale_y(ax, np.concatenate([samples[cell] for cell in cells]), log, is_error)
     if column == "metric":
         _mark_winners(ax, study, places, _wins(study, study.compare(generation)))
     tidy(ax, setting or "", study.metric.label if column == "metric" else column.replace("_", " "))

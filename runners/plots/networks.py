@@ -133,7 +133,7 @@ def cppn_graph(ax: Axes, result: Result) -> Axes:
     size = 9 if len(graph) < 16 else 6 if len(graph) < 50 else 4
     for node, facts in graph.nodes(data=True):
         box = {"boxstyle": "round", "facecolor": _FILL[facts["role"]], "linewidth": 0.5}
-        label = text(facts["label"], 12 if size == 9 or facts["role"] != "hidden" else 5)
+        label = text(facts["label"])
         x, y = places[node]
         ax.text(x, y, label, ha="center", va="center", fontsize=size, bbox=box)
     return ax
@@ -157,6 +157,39 @@ def _map(ax: Axes, substrate: Layers, weights: Any, layer: int, label: str) -> A
 def weight_map(ax: Axes, network: Network, layer: int = 0) -> Axes:
     """Draw one connection's links as a matrix of sources by targets. `layer` is its place."""
     return _map(ax, _substrate(network), network.weights, layer, "weight")
+
+
+def incoming_weights(ax: Axes, network: Network, neuron: int = 0, layer: int = 0) -> Axes:
+    """Draw the weights into one target neuron of a connection, where their sources stand."""
+    substrate = _substrate(network)
+    matrix, sources = (
+        substrate.matrices(network.weights)[layer],
+        substrate.layers[substrate.blocks[layer].source],
+    )
+    if not 0 <= neuron < matrix.shape[1]:
+        raise SettingError(f"That connection leads into the neurons 0 to {matrix.shape[1] - 1}.")
+    weights, limit = matrix[: len(sources), neuron], float(np.abs(matrix).max()) or 1.0
+    x, y = np.pad(sources, ((0, 0), (0, 1)))[:, :2].T
+    (columns, across), (rows, up) = (np.unique(own, return_inverse=True) for own in (x, y))
+    colours: Any = {"cmap": DIVERGING, "vmin": -limit, "vmax": limit}
+    if (
+        len({*zip(across, up, strict=True)})
+        == len(sources)
+        == len(rows) * len(columns)
+        > len(rows)
+        > 1
+    ):
+        drawn: Any = ax.pcolormesh(
+            columns, rows, weights[np.lexsort((across, up))].reshape(len(rows), -1), **colours
+        )
+    else:
+        drawn = ax.scatter(x, y, c=weights, s=120, edgecolors="0.5", **colours)
+    ax.figure.colorbar(drawn, ax=ax, label="weight")
+    ax.set(xlabel="x", ylabel="y")
+    ax.set_title(
+        f"into neuron {neuron} of layer {substrate.blocks[layer].target}", fontsize="medium"
+    )
+    return ax
 
 
 def direct_changes(ax: Axes, result: Result, layer: int = 0) -> Axes:

@@ -1,5 +1,7 @@
 """Which figures a report shows, and how they are laid out."""
 
+import re
+import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
@@ -18,10 +20,11 @@ from hybridneat.runners.store.elites import Archive
 from hybridneat.runners.studies.result import StudyResult
 
 _MOST_PANELS, _MOST_ANALYSES, _MOST_DRAWN_LINKS = 12, 4, 200
+_MOST_RUNS_READ = 400  # for a figure that needs more than one column of each
 _BANDS = "Lines are medians over the runs, and bands span the quartiles."
 _STARS = (
-    "Medians and quartiles. Stars mark one that beats all the others at that level "
-    "(Holm-corrected p below 0.05, 0.01, 0.001)."
+    "Each run, and the medians and quartiles. Stars mark one that beats all the others at that "
+    "level (Holm-corrected p below 0.05, 0.01, 0.001)."
 )
 
 
@@ -45,6 +48,7 @@ def _panels(count: int, **options: Any) -> tuple[Figure, list[Any]]:
 def _single(name: str, caption: str, draw: Any, *args: Any, **options: Any) -> Picture:
     figure, (ax,) = _panels(1, **options)
     draw(ax, *args)
+    _one_legend(figure, [ax])
     return Picture(name, caption, figure)
 
 
@@ -90,6 +94,14 @@ def champion_pictures(result: Result, whose: str) -> Iterator[Picture]:
     yield _by_layer(
         "weights", f"The champion's weights in {whose}.", plots.weight_map, network, layers
     )
+    if len({*network.substrate.layers[0][:, -1]}) > 1 < network.substrate.dimensions:
+        targets = network.substrate.sizes[network.substrate.blocks[0].target]
+        figure, axes = _panels(min(targets, 6))
+        for index, ax in enumerate(axes):
+            plots.incoming_weights(ax, network, index * (targets - 1) // max(1, len(axes) - 1))
+        yield Picture(
+            "incoming", "The weights into some neurons, on the grid of their sources.", figure
+        )
     caption = "The same weights on the substrate. Thicker links are stronger."
     yield _single(
         "substrate", caption, plots.substrate_3d, network, subplot_kw={"projection": "3d"}
@@ -117,9 +129,29 @@ def _levels(study: StudyResult, without: str | None = None) -> list[dict[str, An
     return [distinct[n * (len(distinct) - 1) // (_MOST_PANELS - 1)] for n in range(_MOST_PANELS)]
 
 
-def _one_legend(ax: Any, axes: list[Any]) -> None:
-    if ax is not axes[0] and ax.get_legend() is not None and len(axes) > 2:
-        ax.get_legend().remove()
+def _one_legend(figure: Figure, axes: list[Any]) -> None:
+    """Move the panels' legends below the figure, as one. Counts of switches stay with a panel."""
+    entries: dict[str, Any] = {}
+    for ax in (ax for ax in axes if ax.get_legend()):
+        legend, counts = ax.get_legend(), []
+        for handle, label in zip(legend.legend_handles, legend.get_texts(), strict=True):
+            name, count = re.fullmatch(
+                r"(.*?)(?: \((\d+ of \d+) switched\))?", label.get_text()
+            ).groups()  # type: ignore[union-attr]
+            entries.setdefault(name, handle)
+            counts += [f"{name}, {count}"] * bool(count)
+        if counts:
+            ticks = textwrap.fill(
+                f"switched, at the ticks: {'; '.join(counts)}", 50 + 40 * (len(axes) == 1)
+            )
+            ax.set_xlabel(f"{ax.get_xlabel()}\n{ticks}")
+        legend.remove()
+    if entries:
+        width, height = figure.get_size_inches()
+        columns = max(1, int(width / (0.7 + 0.075 * max(map(len, entries)))))
+        figure.set_size_inches(width, height + 0.2 * -(-len(entries) // columns))
+        below: Any = {"loc": "outside lower center", "ncols": columns, "frameon": False}
+        figure.legend([*entries.values()], [*entries], fontsize="small", **below)
 
 
 def _by_level(name: str, caption: str, levels: list[dict[str, Any]], draw: Any) -> Picture:
@@ -127,9 +159,9 @@ def _by_level(name: str, caption: str, levels: list[dict[str, Any]], draw: Any) 
     for ax, level in zip(axes, levels, strict=True):
         draw(ax, level)
         ax.set_title(text(describe_level(level), 45), fontsize="medium", pad=14)
-        _one_legend(ax, axes)
         if not ax.get_subplotspec().is_first_col():
             ax.set_ylabel("")
+    _one_legend(figure, axes)
     return Picture(name, caption, figure)
 
 
@@ -156,10 +188,23 @@ def _analyses(study: StudyResult, factor: str | None) -> Iterator[Picture]:
         figure, axes = _panels(min(len(measured), _MOST_PANELS))
         for ax, column in zip(axes, measured, strict=False):
             plots.metric_against(ax, study, factor, level, column=column)
-            _one_legend(ax, axes)
+        _one_legend(figure, axes)
         where = f" at {describe_level(level)}" if level else ""
         caption = f"Analyses of the champions{where}: medians and quartiles."
         yield Picture("analyses" if number == 1 else f"analyses-{number}", caption, figure)
+
+
+def _against_effort(study: StudyResult, levels: list[dict[str, Any]]) -> Iterator[Picture]:
+    """Yield the curves on the axes that are fair where populations or costs differ."""
+    if len(study.results) > _MOST_RUNS_READ:
+        return
+    has_steps = study.load_run(_example(study)).record.get("steps") is not None
+    for x in ("steps" if has_steps else "evaluations", "seconds"):
+
+        def draw(ax: Any, level: dict[str, Any], x: str = x) -> None:
+            plots.learning_curves(ax, study, level, x=x)
+
+        yield _by_level(f"curves-{x}", f"The metric against the {x} spent. {_BANDS}", levels, draw)
 
 
 def _example(study: StudyResult) -> int:
@@ -185,6 +230,7 @@ def study_pictures(study: StudyResult) -> Iterator[Picture]:
     for name, plot in (("curves", plots.learning_curves), ("species", plots.species_over_time)):
         caption = f"{'The metric' if name == 'curves' else 'Species'} over time. {_BANDS}"
         yield _by_level(name, caption, levels, lambda ax, level, f=plot: f(ax, study, level))
+    yield from _against_effort(study, levels)
     yield from _analyses(study, factors[0])
     row = _example(study)
     cell = study.cells[row // study.record["runs"]]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import matplotlib
 import pandas as pd
 
 from hybridneat.plugins import Problem, SettingError
@@ -32,9 +33,10 @@ _NOT_SETTINGS = (
     "fingerprint",
     "first_scores",
     "checksums",
+    "clock",
 )
 _OUR_FIGURES = re.compile(
-    r"(curves|species|ratio|cppn|network|weights|substrate|changes|neurons|front|archive"
+    r"(curves(-evaluations|-steps|-seconds)?|species|ratio|cppn|network|weights|substrate|incoming|changes|neurons|front|archive"
     r"|(analyses|observed|metric)(-\d+)?(-generation-\d+)?)\.(png|pdf)"
 )
 
@@ -59,7 +61,8 @@ def _saved(pictures: Iterable[Picture], folder: Path) -> Iterator[tuple[str, str
         folder.mkdir(exist_ok=True)
         for kind in ("pdf", "png"):
             data = io.BytesIO()
-            figure.savefig(data, format=kind, dpi=130)
+            with matplotlib.rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3
+                figure.savefig(data, format=kind, dpi=130)
             with replacing(folder / f"{name}.{kind}") as file:
                 file.write(data.getvalue())
         yield caption, base64.b64encode(data.getvalue()).decode()

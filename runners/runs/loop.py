@@ -78,6 +78,14 @@ def _with_inputs(known: Memory, seen: Numbers | None) -> Memory:
     return last | {"next": known.get("next", 0) + seen.sum(axis=0)}
 
 
+def _ticked(clock: Memory, generations: int, seconds: float) -> Memory:
+    """Note the time whenever the run has grown by a tenth. A history holds none, so it repeats."""
+    if clock and generations < 1.1 * clock["generations"][-1]:
+        return clock
+    now = {"generations": generations, "seconds": round(seconds, 4)}
+    return {name: np.append(clock.get(name, ()), value) for name, value in now.items()}
+
+
 class _Asked(NamedTuple):
     """A generation that waits for its scores."""
 
@@ -168,7 +176,8 @@ class Evolution:
         state = replace(
             state,
             generation=generation + 1,
-            seconds=state.seconds + time.perf_counter() - started,
+            seconds=(seconds := state.seconds + time.perf_counter() - started),
+            clock=_ticked(state.clock, generation + 1, seconds),
             scored=state.genomes,
             genomes=children,
             memory=memory,

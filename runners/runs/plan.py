@@ -31,6 +31,7 @@ class RunSettings(Configurable):
     target: float | None = setting(None, "Stop once the champion's metric is this good.")
     link_cost: float = setting(0.0, "Score lost for expressing all the link length.", ge=0)
     link_objective: bool = setting(False, "Add an objective: less expressed link length.")
+    as_authors: bool = setting(False, "Default to what the papers' program did, not their text.")
 
 
 # The others say how far a run goes, or are described with the phases.

@@ -89,6 +89,7 @@ class Recorder:
             "own_export": overrides(plan.problem, "to_onnx"),
             "switches": state.switches,
             "seconds": round(state.seconds, 4),
+            "clock": {name: array.tolist() for name, array in state.clock.items()},
             "champion": champion,
             "final_metric": history["metric"][last] if champion else None,
             "versions": versions(),

@@ -263,6 +263,12 @@ def make_plan(
     problem, defaults = _suited(instantiate(problem, changes), name)
     for _, search in kinds:
         problem = with_defaults(problem, search.problem_defaults)
+    if RunSettings.declared()["as_authors"].check({**named, **given}.get("as_authors", False)):
+        theirs = {
+            k: v for p in (*users, problem) for k, v in getattr(p, "as_authors_ran", {}).items()
+        }
+        problem = with_defaults(problem, theirs)
+        defaults |= {key: theirs[key] for key in theirs.keys() - problem.declared().keys()}
     defaults = _route(problem, users, {**defaults, **algorithm.defaults})[1]
     run = RunSettings(**_pick(RunSettings, {**defaults, **stored, **given}))
     if "switch" not in {**stored, **given}:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from hybridneat.plugins import (
@@ -17,6 +18,8 @@ from hybridneat.plugins import (
     Substrate,
     register,
 )
+from hybridneat.plugins.errors import unknown
+from hybridneat.plugins.evaluation import Numbers
 from hybridneat.plugins.problem import with_defaults
 from hybridneat.plugins.runtime.scoring import measure
 from hybridneat.plugins.search import Memory
@@ -80,6 +83,18 @@ class Result:
         return list(
             self.history.columns[len(HISTORY_COLUMNS) + (self.record.get("steps") is not None) :]
         )
+
+    def spent(self, what: str) -> Numbers:
+        """Return the "generation", "evaluations", "steps" or "seconds" by the end of each row."""
+        if what == "seconds":  # it is noted now and then, and runs of format 1 have only the whole
+            clock, rows = self.record.get("clock", {}), len(self.history)
+            known = [0, *clock.get("generations", ()), rows]
+            seconds = [0, *clock.get("seconds", ()), self.record["seconds"]]
+            return np.interp(np.arange(1, rows + 1), known, seconds)
+        kinds = [name for name in ("generation", "evaluations", "steps") if name in self.history]
+        if what not in kinds:
+            raise unknown("measure of effort", what, [*kinds, "seconds"])
+        return self.history[what].to_numpy(float)
 
     @cached_property
     def elites(self) -> Front | None:

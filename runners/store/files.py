@@ -104,3 +104,12 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     safe = table.assign(**texts).rename(columns=as_text)
     with replacing(path) as file:
         file.write(safe.to_csv(index=False, lineterminator="\r\n").encode())
+
+
+def write_latex(path: Path, table: pd.DataFrame) -> None:
+    """Write a `tabular` for the booktabs package, with all text escaped."""
+    shown = table.map(lambda value: f"{value:.3g}" if isinstance(value, float) else str(value))
+    styler = shown.mask(table.isna(), "").rename(columns=lambda name: name.replace("_", " ")).style
+    styler = styler.hide().format(escape="latex").format_index(escape="latex", axis=1)
+    with pd.option_context("styler.render.max_elements", table.size + 1), replacing(path) as file:
+        file.write(styler.to_latex(hrules=True).encode())

@@ -31,7 +31,7 @@ RECORD, HISTORY, CHAMPION, CHECKPOINT = "run.json", "history.csv", "champion.npz
 STUDY_RECORD, FINDINGS, ERROR = "study.json", "findings.json", "error.txt"
 Arrays = dict[str, NDArray[Any]]
 FACTS = ("metric", "score", "generation", "phase", "objectives", "descriptors")
-_ARRAYS_OF_A_STATE = ("scored", "genomes", "memory", "remembered", "inputs")
+_ARRAYS_OF_A_STATE = ("scored", "genomes", "memory", "remembered", "inputs", "clock")
 _PARSERS = {"phase": str, "generation": int, "population": int, "species": int, "evaluations": int}
 _FIELDS = {
     **dict.fromkeys(("status", "problem", "algorithm", "substrate"), str),

@@ -71,6 +71,7 @@ class State:
     generation: int = 0  # the next one
     switches: tuple[int, ...] = ()
     seconds: float = 0.0
+    clock: Memory = field(default_factory=dict)  # the `seconds` after some `generations`
     scored: Genomes = field(default_factory=dict)  # the last generation: what a switch converts
     genomes: Genomes = field(default_factory=dict)  # its offspring
     memory: Memory = field(default_factory=dict)  # the search's

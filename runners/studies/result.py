@@ -18,7 +18,7 @@ from hybridneat.plugins import FolderError, Metric, SettingError
 from hybridneat.runners.analyses import beside
 from hybridneat.runners.runs.result import Result
 from hybridneat.runners.statistics import compare, holm, summarise, verdict
-from hybridneat.runners.store.files import read_record, reading, write_csv
+from hybridneat.runners.store.files import read_record, reading, write_csv, write_latex
 from hybridneat.runners.store.run_folder import ERROR, STUDY_RECORD, RunFolder
 from hybridneat.runners.store.snapshot import ENDED
 from hybridneat.runners.studies.jobs import run_folder
@@ -278,9 +278,11 @@ class StudyResult:
         return pd.DataFrame(rows)
 
     def write_tables(self) -> None:
-        """Write results.csv, summary.csv and comparisons.csv."""
+        """Write results.csv, summary.csv and comparisons.csv, and the last two as LaTeX."""
         for name in ("results", "summary", "comparisons"):
             write_csv(self.folder / f"{name}.csv", getattr(self, name))
+        for name in ("summary", "comparisons"):
+            write_latex(self.folder / f"{name}.tex", getattr(self, name))
 
     def __repr__(self) -> str:
         return f"StudyResult({self.name!r}, in {self.folder})"

@@ -82,7 +82,15 @@ def _mutate_attributes(child: Genome, rules: Rules, functions: Any, state: Any) 
     if chance(state, rules.weight_probability):
         for index in range(child.size.links):
             link = child.links[index]
-            link.weight = mutated(state, rules.weight, link.weight, link.age < rules.young_age)
+            before, young = link.weight, link.age < rules.young_age
+            link.weight = mutated(state, rules.weight, before, young)
+            if (
+                rules.zeroing
+                and link.weight == before
+                and not young
+                and chance(state, rules.zeroing)
+            ):
+                link.weight = 0
             if chance(state, rules.disable_rate if link.enabled else rules.enable_rate):
                 link.enabled = not link.enabled
     if rules.nodes_vary:
