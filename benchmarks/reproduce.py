@@ -7,13 +7,18 @@ The runs are kept in out/reproduction, where the studies share them and from whi
 
 import shutil
 import sys
+from itertools import product
 from pathlib import Path
 
-from hybridneat.runners import Study
+import pandas as pd
+from matplotlib.figure import Figure
+
+from hybridneat.runners import Study, plots
+from hybridneat.runners.analyses import mutation_history
 
 ROOT = Path(__file__).parents[1]
 OUT, KEPT = ROOT / "out" / "reproduction", ROOT / "docs" / "results"
-SEED = 2  # the recommended recipe was chosen on 0 and 1
+SEED, AUTHORS_SEED = 2, 3
 
 REGULARITIES = {"regularity": [0.0, 0.5, 0.7, 0.8, 0.9, 1.0]}
 COLUMNS = ["columns 100%", "columns 60%"]
@@ -38,16 +43,21 @@ STUDIES = {
     "ch7-alternating": (10, {"vary": {"alternate_every": [0, 20]}}, []),
     "ch7-dead-zone": (10, {"vary": {"dead_zone": [0.1, 0.6, 0.95], "task": ["and"]}}, []),
     "ch7-simplified": (10, {}, []),
-    "recipe-target-weights": (10, {}, []),
-    "recipe-bit-mirroring": (10, {}, []),
-    "recipe-quadruped": (10, {}, []),
+    "authors-retina": (10, {}, []),
+    "authors-faults": (8, {}, []),
+    "authors-bit-mirroring": (6, {}, []),
+    "authors-geometries": (50, {}, []),
+    "switch-target-weights": (10, {}, []),
+    "switch-bit-mirroring": (10, {}, []),
+    "switch-quadruped": (10, {}, []),
 }
 
 
 def planned(name):
     runs, thinning, _ = STUDIES[name]
     own = Path(__file__).with_name("studies") / f"{name}.toml"
-    return Study.from_file(own if own.exists() else name, runs=runs, seed=SEED).changed(**thinning)
+    seed = AUTHORS_SEED if name.startswith("authors") else SEED
+    return Study.from_file(own if own.exists() else name, runs=runs, seed=seed).changed(**thinning)
 
 
 def keep(name, found):
@@ -57,7 +67,11 @@ def keep(name, found):
     numbers = found.results[["final_metric", "seconds", *found.finding_columns]]
     groups = numbers.select_dtypes("number").groupby([found.results[n] for n in labels], sort=False)
     summary = found.summary[[*labels, "runs", "median", "q1", "q3"]].join(groups.median(), labels)
-    tests = found.comparisons.drop(columns=["runs_a", "runs_b", "missing"])
+    tests = found.comparisons
+    if name == "authors-faults":
+        sizes = found.compare(column="gzip_bytes").assign(of="gzip_bytes")
+        tests = pd.concat([tests.assign(of="metric"), sizes])
+    tests = tests.drop(columns=["runs_a", "runs_b", "missing"])
     for suffix, table in (("", summary), ("-tests", tests)):
         if len(table):
             table.to_csv(KEPT / f"{name}{suffix}.csv", index=False, float_format="%.3g")
@@ -65,6 +79,26 @@ def keep(name, found):
         shutil.copy(found.folder / "figures" / f"{figure}.png", KEPT / f"{name}.png")
 
 
+def mutations():
+    """Draw the counterpart of figure 4.10, from one run of each encoding, and keep its figures."""
+    figure, rows = Figure(figsize=(11, 6), layout="constrained"), []
+    cases = product((False, True), ("hyperneat", "ft-neat", "neat"))
+    for ax, (theirs, name) in zip(figure.subplots(2, 3, sharey=True).flat, cases, strict=True):
+        settings = {"engine": "reduced", "as_authors": theirs, "seed": AUTHORS_SEED}
+        mutants = mutation_history("quadruped", name, **settings)
+        plots.mutation_scatter(ax, mutants).set_title(name + ", as the program ran" * theirs)
+        change = mutants["change"]
+        rows.append((theirs, name, len(change), (change > 20).mean(), (change < -20).mean()))
+    figure.savefig(KEPT / "mutations.png", dpi=80)
+    columns = "as_authors", "algorithm", "offspring", "20_times_better", "20_times_worse"
+    pd.DataFrame(rows, columns=columns).to_csv(
+        KEPT / "mutations.csv", index=False, float_format="%.3g"
+    )
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or STUDIES:
-        keep(name, planned(name).run(OUT, progress=True))
+    for name in sys.argv[1:] or [*STUDIES, "mutations"]:
+        if name == "mutations":
+            mutations()
+        else:
+            keep(name, planned(name).run(OUT, progress=True))

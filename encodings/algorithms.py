@@ -1,6 +1,6 @@
 """The named algorithms. Those of the papers keep the papers' defaults.
 
-The colours are Okabe and Ito's, and then Paul Tol's.
+The colours are Okabe and Ito's, and then some that stand apart from those.
 """
 
 from hybridneat.plugins.algorithm import Algorithm, Phase
@@ -42,7 +42,7 @@ ES_HYBRID = Algorithm(
     [_EVOLVABLE, Phase("discovered", "to-neat", settings={"unmatched_coefficient": 0.005})],
     defaults=_OF_EVOLVABLE | {"direct_mutation_rate": 0.05},
     description="ES-HyperNEAT, then direct genes for the networks that it found.",
-    colour="#44AA99",
+    colour="#8C6D31",
 )
 LEARNING_HYBRID = Algorithm(
     [Phase("learning")],

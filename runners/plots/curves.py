@@ -49,7 +49,9 @@ def _aligned(
         )
     runs = [*map(study.load_run, rows.index)]
     spent = [run.spent(x) for run in runs]
-    common = np.linspace(max(own[0] for own in spent), max(own[-1] for own in spent), _MOST_POINTS)
+    common = np.linspace(
+        np.median([own[0] for own in spent]), max(own[-1] for own in spent), _MOST_POINTS
+    )
     pairs = list(zip(runs, spent, strict=True))
     held = [
         run.history[column].to_numpy(float)[own.searchsorted(common, "right").clip(1) - 1]

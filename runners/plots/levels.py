@@ -48,7 +48,13 @@ def _line_of_cells(
 
 def _label_levels(ax: Axes, values: list[Any], numeric: bool) -> None:
     if not numeric:
-        slant: Any = {"rotation": 30, "ha": "right"} if len("".join(map(str, values))) > 40 else {}
+        slant: Any = {}
+        if len("".join(map(str, values))) > 40:
+            slant = {
+                "rotation": 30 + 30 * (len(values) > 12),
+                "ha": "right",
+                "rotation_mode": "anchor",
+            }
         ax.set_xticks(range(len(values)), [text(value, 30) for value in values], **slant)
         ax.set_xlim(-0.5, len(values) - 0.5)
     elif len(values) <= 12:
@@ -81,7 +87,7 @@ def _quartiles(
         aside = 0.1 * gap / (len(groups) if setting else 1)
         for runs, centre in zip(map(samples.__getitem__, drawn), x, strict=True):
             beside = centre + aside * np.linspace(0.8, 2, len(runs))
-            ax.scatter(beside, runs, s=6, color=style["color"], alpha=0.45, linewidths=0)
+            ax.scatter(beside, runs, s=10, color=style["color"], alpha=0.5, linewidths=0)
         ax.vlines(x, low, high, color=style["color"], linewidth=1.5)
         handles += ax.plot(x, middle, **(style if numeric else {**style, "linestyle": "none"}))
         places |= {cell: (position[cell], style["color"]) for cell in drawn}

@@ -1,5 +1,6 @@
 import csv
 import re
+import time
 from html.parser import HTMLParser
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from hybridneat.plugins import Phase, SettingError
+from hybridneat.plugins import Phase, SettingError, Substrate
 from hybridneat.problems import Retina, TargetWeights
 from hybridneat.runners import Study, plots, run, write_report
 
@@ -105,3 +106,50 @@ def test_ratios_pair_the_runs_that_met_the_same_instance(tmp_path):
     assert (tmp_path / "figures" / "ratio.png").exists()
     with pytest.raises(SettingError, match="ft-neat"):
         Study(problem="bit-mirroring", algorithms=algorithms, baseline="ftneat")
+
+
+def test_figures_and_tables_are_fit_for_a_paper(study):
+    assert not any(b"/Type3" in path.read_bytes() for path in study.folder.glob("figures/*.pdf"))
+    lines = (study.folder / "summary.tex").read_text().splitlines()
+    assert sum(line.endswith(r"\\") for line in lines) == 1 + len(study.summary)
+    assert f" {study.summary['median'][0]:.3g} &" in lines[4] and "_" not in lines[2]
+    ax = plots.metric_against(Figure().add_subplot(), study, "regularity")
+    points = np.vstack([own.get_offsets() for own in ax.collections if len(own.get_offsets()) == 7])
+    assert sorted(points[:, 1]) == sorted(study.results["metric"])
+    ax = plots.learning_curves(Figure().add_subplot(), study, {"regularity": 1.0})
+    assert ax.get_yscale() in ("log", "symlog")
+
+
+def test_treatments_differ_in_colour_and_the_legend_counts_switches_beside_the_axes(tmp_path):
+    treatments = {f"t{n}": {"algorithm": "hybrid", "population": 10 + n} for n in range(14)}
+    treatments["auto"] = {"algorithm": "hybrid", "switch": "auto", "stall_window": 8}
+    keys = {"runs": 5, "generations": 22, "population": 10, "algorithms": "hybrid"}
+    found = Study(problem="target-weights", treatments=treatments, **keys).run(
+        tmp_path, report=False
+    )
+    ax = plots.learning_curves(Figure(layout="constrained").add_subplot(), found, x="evaluations")
+    looks = [(to_hex(line.get_color()), line.get_linestyle()) for line in ax.lines[:16]]
+    assert len({*looks}) == 16 and len({colour for colour, _ in looks[:8]}) == 8
+    assert ax.lines[3].get_xdata()[-1] == 12 * 22
+    assert ax.lines[3].get_ydata()[-1] == np.median(found.curves(3)[:, -1])
+    switched = found.rows(15)["switched_at"].count()
+    assert ax.get_legend().get_texts()[15].get_text() == f"auto ({switched} of 5 switched)"
+    ax.figure.draw_without_rendering()
+    assert not ax.get_legend().get_window_extent().overlaps(ax.get_window_extent())
+
+
+def test_incoming_weights_lie_on_the_grid_of_their_sources():
+    network = Substrate.grids((3, 2), 2).network(np.arange(12))
+    (mesh,) = plots.incoming_weights(Figure().add_subplot(), network, 1).collections
+    assert mesh.get_array().tolist() == [[1, 3, 5], [7, 9, 11]]
+
+
+def test_seconds_are_known_along_a_run():
+    def slow_at_first(network):
+        time.sleep(0.01 * (len(rows) < 3))
+        return 0.0
+
+    rows, options = [], {"substrate": Substrate.grids(1, 1), "population": 10, "seed": 1}
+    result = run(slow_at_first, "ft-neat", generations=30, callback=rows.append, **options)
+    seconds = result.spent("seconds")
+    assert seconds[2] >= 0.3 and seconds[-1] == result.record["seconds"] < 2 * seconds[2]

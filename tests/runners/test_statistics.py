@@ -7,9 +7,10 @@ import scipy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hybridneat.plugins import Problem, Substrate
 from hybridneat.problems import TargetWeights
 from hybridneat.runners import run, statistics
-from hybridneat.runners.analyses import compressibility, mutation_effects
+from hybridneat.runners.analyses import compressibility, mutation_effects, mutation_history
 
 
 @given(st.permutations(range(9)), st.integers(1, 8))
@@ -90,3 +91,19 @@ def test_solved_or_not_gives_fishers_exact_test(runs, solved):
     assert found == pytest.approx(
         scipy.stats.fisher_exact([[runs, 0], [solved, runs - solved]]).pvalue
     )
+
+
+def test_the_mutants_of_a_whole_run_are_paired_with_their_parents():
+    options = {"population": 200, "generations": 6, "seed": 1}
+
+    class Heavy(Problem):
+        substrate = Substrate.grids(30, 30)
+
+        def evaluate_batch(self, networks, rng):
+            return np.abs(networks.weights).sum(axis=1)
+
+    still = mutation_history(Heavy, "ft-neat", weight_mutation_probability=0, **options)
+    assert (still["change"] == 1).all() and len(still) > 200
+    mutants = mutation_history(Heavy, "ft-neat", **options)
+    assert 0 < (mutants["score"] - mutants["parent"]).abs().max() < 9
+    assert ((mutants["change"] > 1) == (mutants["score"] > mutants["parent"])).all()
