@@ -13,6 +13,7 @@ demo: install
 	$(BIN)/hybridneat run bit-mirroring --generations 200 --switch 100 --seed 1 \
 		--set column_regularity=0.6
 	$(BIN)/hybridneat study demo
+	$(BIN)/hybridneat run gymnasium --set env=Pendulum-v1 --target -200 --seed 1
 
 test: install
 	$(BIN)/ruff check .

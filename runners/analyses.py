@@ -22,18 +22,21 @@ from hybridneat.runners.store.elites import Archive
 from hybridneat.runners.store.snapshot import Snapshot
 
 
-def _as_text(weights: ArrayLike) -> bytes:
-    return "\n".join(f"{weight:.6g}" for weight in np.ravel(weights).tolist()).encode()
+def _gzipped(weights: ArrayLike, form: str) -> tuple[int, int]:
+    text = "\n".join(format(weight, form) for weight in np.ravel(weights).tolist()).encode()
+    return len(text), len(gzip.compress(text, mtime=0))
 
 
 def bytes_saved(weights: ArrayLike) -> int:
-    """Return what gzip saves on the weights as lines of six significant digits."""
-    return len(text := _as_text(weights)) - len(gzip.compress(text, 6, mtime=0))
+    """Return what gzip saves on lines of six significant digits, as the dissertation does."""
+    before, after = _gzipped(weights, ".6g")
+    return before - after
 
 
 def compressibility(weights: ArrayLike) -> float:
-    """Return `bytes_saved` as a fraction of the text."""
-    return bytes_saved(weights) / max(1, len(_as_text(weights)))
+    """Return the fraction of bytes that gzip saves on the weights as text, at six decimals."""
+    before, after = _gzipped(weights, ".6f")
+    return 1 - after / max(1, before)
 
 
 def mutation_history(problem: Any, algorithm: Any, **settings: Any) -> pd.DataFrame:

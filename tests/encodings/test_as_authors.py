@@ -48,7 +48,7 @@ def test_young_direct_genes_all_mutate_until_they_come_of_age():
 def test_the_set_yields_to_each_setting_and_resumes(tmp_path):
     options = {"as_authors": True, "link_zeroing": 0.5, "population": 20, "switch": 3, "seed": 1}
     whole = run(Retina(), generations=30, **options)
-    for generations in (2, 4, 30):
+    for generations in (4, 9, 30):
         run(Retina(), generations=generations, out=tmp_path, **options)
     assert load(tmp_path).history.equals(whole.history)
     first, second = whole.record["phases"]

@@ -62,8 +62,7 @@ def test_it_finds_irregular_weights_beyond_the_cppns_limit():
 
 def test_under_noise_it_does_not_decay():
     metrics = run(Sphere(noise=10), population=40, generations=600, seed=5).history["metric"]
-    assert metrics[500:].median() > min(-1, metrics[200:300].median() * 1.5)
-    assert metrics[500:].median() > -3
+    assert metrics[500:].median() > max(metrics[200:300].median() * 1.5, metrics[0] / 20)
 
 
 def test_cppns_carry_it_where_the_geometry_is_regular():
