@@ -1,6 +1,6 @@
 """Figures of one champion: its CPPN, its weights and its wiring. Red excites, blue inhibits."""
 
-from typing import Any, cast
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -9,11 +9,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
-from hybridneat.plugins import Encoding, Network, SettingError, Substrate
+from hybridneat.plugins import Network, SettingError
 from hybridneat.plugins.networks.layers import Layers
 from hybridneat.runners.plots.style import DIVERGING, NEGATIVE, POSITIVE, text
 from hybridneat.runners.runs.result import Result
-from hybridneat.runners.store.snapshot import Champion
 
 _MOST_LINKS = 2500  # beyond this, only the strongest are drawn
 _FILL = {"input": "#E8E8E8", "hidden": "#FFFFFF", "output": "#FFE9A8"}
@@ -72,16 +71,10 @@ def _draw_links(ax: Axes, ends: Any, weights: Any, bow: float, dashed: bool = Fa
     ax.set_axis_off()
 
 
-def _encoding(result: Result, champion: Champion) -> Encoding:
-    """A network that grew has no substrate of its own, so that needs the problem."""
-    substrate = champion.network.substrate or result.problem.substrate
-    return result.encoding(cast(Substrate, substrate), champion)
-
-
 def genome_graph(result: Result) -> Any:
     """Return the graph of the champion's CPPN or, after a switch, of the last one. Else None."""
     for champion in filter(None, (result.champion, result.before_switch)):
-        encoding = _encoding(result, champion)
+        encoding = result.encoding(result.substrate, champion)
         is_the_network = champion.network.substrate is None and not encoding.neurons(
             champion.genome
         )
@@ -92,7 +85,7 @@ def genome_graph(result: Result) -> Any:
 
 def placed_neurons(result: Result) -> Any:
     """Return the graph of the champion's neurons, if it has chosen their places. Else None."""
-    return _encoding(result, result.champion).neurons(result.champion.genome)
+    return result.encoding(result.substrate).neurons(result.champion.genome)
 
 
 def discovered_neurons(ax: Axes, result: Result) -> Axes:

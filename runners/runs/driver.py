@@ -69,11 +69,13 @@ class Session:
         self._saved = time.monotonic()
 
     def saved(self) -> tuple[dict[str, Any], Snapshot, Memory]:
-        """Return what a folder is given: the record, the snapshot, and the packed elites."""
+        """Return what a folder is given: the record, the snapshot, and the further arrays."""
         plan, state, packed = self.plan, self.snapshot.state, dict[str, Any]()
         if kept := Elites.of(state.memory):
             encoding = plan.stages[state.phase].build(plan.problem)
             packed |= elites.pack(kept, encoding, plan.normaliser)
+        if state.champion and state.champion.network.substrate is None:
+            packed |= {f"problem.{n}": a for n, a in plan.problem.substrate.to_arrays().items()}
         return self.record, self.snapshot, packed
 
     def save(self, status: str) -> None:

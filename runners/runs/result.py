@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from hybridneat.plugins.errors import unknown
 from hybridneat.plugins.evaluation import Numbers
 from hybridneat.plugins.problem import with_defaults
 from hybridneat.plugins.runtime.scoring import measure
-from hybridneat.plugins.search import Memory
+from hybridneat.plugins.search import Memory, part_of
 from hybridneat.runners.runs.plan import Plan
 from hybridneat.runners.store.description import substrate_digest
 from hybridneat.runners.store.elites import Archive, Front, unpack
@@ -47,7 +47,7 @@ class Result:
     champion: Champion
     before_switch: Champion | None
     record: dict[str, Any]
-    _elites: Memory
+    _further: Memory
     folder: Path | None = None
     _plan: Plan | None = None
 
@@ -97,9 +97,16 @@ class Result:
         return self.history[what].to_numpy(float)
 
     @cached_property
+    def substrate(self) -> Substrate:
+        """The problem's substrate, also where the champion has grown a topology of its own."""
+        if stored := part_of(self._further, "problem"):
+            return Substrate.from_arrays(stored)
+        return cast(Substrate, self.champion.network.substrate) or self.problem.substrate
+
+    @cached_property
     def elites(self) -> Front | None:
         """Its front or its archive, if it has either."""
-        return unpack(self._elites)
+        return unpack(self._further)
 
     @property
     def front(self) -> Front:

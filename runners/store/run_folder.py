@@ -50,15 +50,15 @@ class Outcome(NamedTuple):
     champion: Champion
     before_switch: Champion | None
     record: dict[str, Any]
-    elites: Memory  # as `elites.pack` gives them, if the search keeps any
+    further: Memory  # any packed elites, and the problem's substrate if the champion has none
 
     @classmethod
-    def of(cls, record: dict[str, Any], snapshot: Snapshot, elites: Memory) -> "Outcome":
+    def of(cls, record: dict[str, Any], snapshot: Snapshot, further: Memory) -> "Outcome":
         champion, confirmed = snapshot.state.champion, snapshot.state.standing.confirmed
         assert champion is not None
         champion = champion if confirmed is None else replace(champion, metric=confirmed)
         history = pd.DataFrame(snapshot.rows())
-        return cls(history, champion, snapshot.state.before_switch, record, elites)
+        return cls(history, champion, snapshot.state.before_switch, record, further)
 
 
 def _real(text: str) -> float:
@@ -191,15 +191,15 @@ class RunFolder:
             arrays |= _nest(name, getattr(state, name))
         _save(self.path / CHECKPOINT, arrays)
 
-    def write(self, record: dict[str, Any], snapshot: Snapshot, elites: Memory) -> None:
+    def write(self, record: dict[str, Any], snapshot: Snapshot, further: Memory) -> None:
         """Write the record last: once it says that the run has ended, the other files agree."""
         self.path.mkdir(parents=True, exist_ok=True)
         if snapshot.state.champion is not None:
-            outcome = Outcome.of(record, snapshot, elites)
+            outcome = Outcome.of(record, snapshot, further)
             self._write_checkpoint(snapshot, len(record["phases"]))
             write_csv(self.path / HISTORY, outcome.history)
             champions = _pack_champions(outcome.champion, outcome.before_switch)
-            _save(self.path / CHAMPION, champions | _nest("elites", elites))
+            _save(self.path / CHAMPION, champions | _nest("further", further))
             record["checksums"] = self._checksums()
         self.write_record(record)
 
@@ -233,7 +233,7 @@ class RunFolder:
         if unsettled and (snapshot := self.read_checkpoint()).state.generation:
             state = snapshot.state
             record |= {"generations_done": state.generation, "switches": list(state.switches)}
-            return Outcome.of(record, snapshot, self._elites())
+            return Outcome.of(record, snapshot, self._further())
         if not record["generations_done"]:
             raise FolderError(f"The run in {self.path} has not saved a generation yet.")
         table = self.read_history()
@@ -247,11 +247,11 @@ class RunFolder:
             table["phase"] = [names[name] for name in table["phase"]]
         with reading(self.path / CHAMPION), np.load(self.path / CHAMPION) as arrays:
             record["generations_done"] = len(table)
-            return Outcome(table, *_unpack_champions(arrays), record, _part("elites", arrays))
+            return Outcome(table, *_unpack_champions(arrays), record, _part("further", arrays))
 
-    def _elites(self) -> Memory:
+    def _further(self) -> Memory:
         """Return those that were saved last, for a run that is under way."""
         if not (self.path / CHAMPION).exists():
             return {}
         with reading(self.path / CHAMPION), np.load(self.path / CHAMPION) as arrays:
-            return _part("elites", arrays)
+            return _part("further", arrays)

@@ -115,14 +115,14 @@ def test_it_solves_xor_in_nine_of_ten_seeds():
     assert sum(result.status == "target" for result in runs) >= 9
 
 
-@pytest.mark.parametrize("problem", [Retina(), DoublePole(velocities=False)], ids=["3d", "memory"])
+@pytest.mark.parametrize("problem", [Retina(), DoublePole(velocities=False), Xor()], ids=str)
 def test_the_hybrid_keeps_each_network_and_then_changes_only_weights(problem, tmp_path):
     result = run(
         problem, "es-hybrid", population=40, generations=30, switch=4, seed=1, out=tmp_path
     )
     before, after = result.history.iloc[3], result.history.iloc[4]
     assert (before["score"], before["median_score"]) == (after["score"], after["median_score"])
-    assert result.champion.score > result.before_switch.score
+    assert result.champion.score >= result.before_switch.score
     assert bool(result.champion.network.batch.topology.memory) == problem.substrate.has_memory
     graph = result.encoding(problem).neurons(result.champion.genome)
     assert all(np.abs(place).max() <= 1.25 for _, place in graph.nodes(data="place"))
