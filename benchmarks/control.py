@@ -87,7 +87,7 @@ def main(names):
     for engine in ("gymnasium", "envpool"):
         run(Gymnasium(engine=engine), "hybrid", population=5, generations=3, switch=1)  # compiles
     for env in names:
-        settings = {"generations": GENERATIONS[env], "switch": 1, "seed": 0}
+        settings = {"generations": GENERATIONS[env], "switch": 1, "seed": 0, "threads": 1}
         episodes, cells = recorded_episodes(env, **settings), []
         for engine, bare in (("gymnasium", bare_gymnasium), ("envpool", bare_envpool)):
             pairs = [

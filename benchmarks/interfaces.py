@@ -78,7 +78,9 @@ def swap():
     problem = BitMirroring(column_regularity=0.6)
     own(problem, 4, 2, 0), run(problem, generations=4, switch=2)
     script = cpu_ms(lambda seed: own(problem, 400, 200, seed), 5)
-    ours = cpu_ms(lambda seed: run(problem, "hybrid", generations=400, switch=200, seed=seed), 5)
+    ours = cpu_ms(
+        lambda seed: run(problem, "hybrid", generations=400, switch=200, seed=seed, threads=1), 5
+    )
     row = table("HybrID on Bit Mirroring", "own_hybrid.py, s", "`run`, s", "ratio")
     row("400 generations", script / 1e3, ours / 1e3, script / ours)
 
@@ -103,7 +105,7 @@ def cores():
     )  # imports scipy
     bare = wall_seconds(
         lambda: [
-            run(TargetWeights(), cell.series, seed=seed, **options)
+            run(TargetWeights(), cell.series, seed=seed, threads=1, **options)
             for cell in study.cells
             for seed in study.seeds()
         ]

@@ -2,7 +2,7 @@
 
 python benchmarks/learning.py
 
-Each learner gets the best of three rates on two other seeds. Both learners see the same examples.
+Each learner gets the best of three rates on two other seeds.
 """
 
 import time

@@ -58,7 +58,7 @@ def long():
             if generation["generation"] in (500, 2499, 4999):
                 seen.append(round(psutil.Process().memory_info().rss / 1e6))
 
-        run(BitMirroring(column_regularity=regularity), seed=1, callback=note)
+        run(BitMirroring(column_regularity=regularity), seed=1, threads=1, callback=note)
         seconds = time.process_time() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
         sizes = ", ".join(map(str, megabytes))

@@ -109,7 +109,8 @@ def activate_dense(
 ) -> None:
     """Run each row of `weights` on (inputs, count) patterns, into (networks, outputs, count)."""
     (inputs, count), last = patterns.shape, layers[-1]
-    depth, slots = -(-min(count, TILE) // WIDTH), last.slot + last.size
+    # With an odd depth, the slots' rows do not compete for the same few lines of the cache.
+    depth, slots = -(-min(count, TILE) // WIDTH) | 1, last.slot + last.size
     values = np.zeros((slots + 1, depth * WIDTH), np.float32)
     for row in range(depth):
         store(values, slots * depth + row, spread(bias))
