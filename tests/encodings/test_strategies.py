@@ -80,7 +80,8 @@ def test_a_unit_step_moves_every_neurons_sum_by_one(fan_in):
 
 
 def test_sep_cma_es_climbs_on_100_000_weights():
-    optimizer = Optimizer(Substrate.grids(1000, 100), "sep-cma-es", population=20, generations=6)
+    substrate = Substrate.grids(1000, 100)
+    optimizer = Optimizer(substrate, "sep-cma-es", population=20, generations=6, seed=1)
     while not optimizer.done:
         optimizer.tell(optimizer.ask().weights.sum(axis=1))
     assert optimizer.result.history["median_score"].diff().mean() > 5

@@ -352,7 +352,7 @@ def test_the_commands_film_and_export_a_champion(cli, tmp_path):
         "2",
     ]
     for arguments in (
-        ["run", "gymnasium", "--out", "out", *settings],
+        ["run", "gymnasium", "--out", "out", "--seed", "1", *settings],
         ["replay", "out"],
         ["export", "out"],
     ):

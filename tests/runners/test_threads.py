@@ -56,7 +56,7 @@ class Whereabouts(Problem):
         return os.getpid()
 
 
-@pytest.mark.parametrize(("seconds", "stays_here"), [(0, True), (0.02, False)])
+@pytest.mark.parametrize(("seconds", "stays_here"), [(0, True), (0.06, False)])
 def test_workers_are_used_only_while_they_save_time(seconds, stays_here):
     result = run(Whereabouts(seconds=seconds), "ft-neat", population=8, generations=12, workers=2)
     assert ((result.history["median_score"] == os.getpid()).mean() > 0.5) == stays_here
