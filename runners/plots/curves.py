@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from hybridneat.plugins import register
 from hybridneat.plugins.evaluation import Numbers
@@ -116,8 +116,12 @@ def mutation_scatter(ax: Axes, mutants: Any) -> Axes:
     """Draw the `change` of each row of `analyses.mutation_history`, as Clune's figure 4.10 does."""
     dots: Any = {"s": 2, "alpha": 0.25, "linewidths": 0, "rasterized": True}
     ax.scatter(mutants["generation"], mutants["change"], color=NEGATIVE, **dots)
-    ax.set_yscale("symlog", linthresh=1, linscale=0.2)
-    tidy(ax, "generation", "times as good as its parent, or as bad")
+    ax.set_yscale("symlog", linthresh=1, linscale=0.01)  # no change lies between -1 and 1
+    ax.yaxis.set_major_locator(
+        FixedLocator([0, *(s * 10**n for s in (-1, 1) for n in range(1, 9))])
+    )
+    ax.yaxis.set_major_formatter(lambda value, _: f"{value:+,.0f}" if value else "the same")
+    tidy(ax, "generation", "times better or worse")
     return ax
 
 
