@@ -176,7 +176,8 @@ class Network:
         return bound(step_one, fixed, (_NO_STATE, _NO_STATE)), topology.inputs, topology.memory
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"batch": self.batch}
+        # The bound kernel holds addresses, which are good for this process only.
+        return {name: value for name, value in vars(self).items() if name != "_alone"}
 
     def activate(self, inputs: ArrayLike) -> Floats:
         """Return the outputs (..., outputs) for one pattern or many, of shape (..., inputs)."""

@@ -48,16 +48,16 @@ def ending(plan: Plan, state: State) -> str | None:
     return "finished" if state.generation >= plan.settings.generations else None
 
 
-def _link_shares(plan: Plan, networks: Networks) -> Numbers:
-    """Return the part of all link length that each network expresses."""
+def _link_shares(plan: Plan, networks: Networks, factor: float) -> Numbers:
+    """Return the part of all link length that each network expresses, times a factor."""
     lengths = plan.problem.substrate.link_lengths
     lengths = lengths if lengths.any() else np.ones_like(lengths)
-    return np.where(networks.weights != 0, lengths, 0).sum(axis=1) / lengths.sum()
+    return factor * np.where(networks.weights != 0, lengths, 0).sum(axis=1) / lengths.sum()
 
 
 def link_costs(plan: Plan, networks: Networks) -> Any:
     """Return what `link_cost` takes off each network's score."""
-    return plan.settings.link_cost and plan.settings.link_cost * _link_shares(plan, networks)
+    return plan.settings.link_cost and _link_shares(plan, networks, plan.settings.link_cost)
 
 
 def _with_link_objective(plan: Plan, networks: Networks, scored: Scored) -> Scored:
@@ -66,7 +66,7 @@ def _with_link_objective(plan: Plan, networks: Networks, scored: Scored) -> Scor
         return scored
     own = scored.evaluations
     first = own.objectives if own.objectives.size else own.scores
-    objectives = np.column_stack([first, -_link_shares(plan, networks)])
+    objectives = np.column_stack([first, _link_shares(plan, networks, -1.0)])
     return scored._replace(evaluations=own._replace(objectives=objectives))
 
 
