@@ -45,6 +45,8 @@ STUDIES = {
     "ch7-simplified": (10, {}, []),
     "authors-retina": (10, {}, []),
     "authors-faults": (8, {}, []),
+    "authors-gzip": (8, {}, []),
+    "authors-gain": (30, {}, []),
     "authors-bit-mirroring": (6, {}, []),
     "authors-geometries": (50, {}, []),
     "switch-target-weights": (10, {}, []),

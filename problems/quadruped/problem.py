@@ -38,6 +38,8 @@ class Quadruped(Problem):
     faulty_joints: int = setting(0, "How many of the 12 joints have an error.", ge=0, le=12)
     fault_degrees: float = setting(2.5, "An error lies within plus or minus this.", ge=0, le=90)
     fault_radians: bool = setting(False, "Read fault_degrees as radians.")
+    authors_wiring: bool = setting(False, "The program's clock, inputs and output columns.")
+    final_distance: bool = setting(False, "Score the last distance, not the greatest.")
     duration: float = setting(6.0, "The seconds of a trial.", gt=0, le=600)
     step: float = setting(0.005, "The seconds of a simulation step.", ge=1e-4, le=0.02)
     geometry: Any = setting("2d", "1d, 2d, 3d, prys-row, or 20 neurons' coordinates.")
@@ -55,7 +57,9 @@ class Quadruped(Problem):
     metric = Metric("distance", "m")
     defaults: ClassVar[Mapping[str, Any]] = {"population": 150, "generations": 1000, "switch": 500}
     default_algorithm: ClassVar[str] = "hybrid"
-    as_authors_ran: ClassVar[Mapping[str, Any]] = {"fault_radians": True}
+    as_authors_ran: ClassVar[Mapping[str, Any]] = dict.fromkeys(
+        ("fault_radians", "authors_wiring", "final_distance"), True
+    )
     splittable = True
     _draws_only_from_rng = True
     remember_scores = True
@@ -86,6 +90,9 @@ class Quadruped(Problem):
         steps, faults = max(1, round(self.duration / self.step)), tuple(self.faults.tolist())
         body = self.torso_length, self.torso_width, self.friction
         rules = Rules(*body, self.step, steps, float(self.direction_changes), faults)
+        rules = rules._replace(record_kept=float(not self.final_distance))
+        if self.authors_wiring:
+            rules = rules._replace(clock=0.05, pitch_row=1, motor_stride=2)
         if self.engine == "pybullet" or not self.margins:
             return rules
         return rules._replace(

@@ -43,6 +43,10 @@ class Rules(NamedTuple):
     faults: tuple[float, ...]  # each joint's error, leg by leg
     paid_changes: float = math.inf  # distance counts until there have been more changes than this,
     paid_clearance: float = 0.0  # or until anything but a lower leg has come this near the ground
+    record_kept: float = 1.0  # at 0, the latest distance counts and not the greatest
+    clock: float = 0.12  # seconds to a radian of the clock's sine
+    pitch_row: int = 0  # of the first two rows of inputs; roll is in the other
+    motor_stride: int = 1  # columns from one joint's output to the next
 
 
 @inlined

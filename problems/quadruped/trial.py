@@ -160,7 +160,11 @@ def _judge(state: Floats, rules: Rules, clearance: Lanes) -> None:
         store(state, RISING + joint, rising)
     store(state, CHANGES, changes)
     (x, y, _), unpaid, best = read(state, POSITION), load(state, UNPAID), load(state, DISTANCE)
-    store(state, DISTANCE, where(unpaid, best, at_least(best, sqrt(x * x + y * y))))
+    store(
+        state,
+        DISTANCE,
+        where(unpaid, best, at_least(best * rules.record_kept, sqrt(x * x + y * y))),
+    )
     crossed = at_least(changes > rules.paid_changes, clearance < rules.paid_clearance)
     store(state, UNPAID, at_least(unpaid, crossed))
     ending = where(changes > rules.most_changes, 3, load(state, STEPS) > rules.steps - 0.5)
@@ -175,17 +179,18 @@ def _sense(state: Floats, rules: Rules, turn: Matrix, senses: Floats) -> None:
             store(senses, COLUMNS * leg + joint, angle)
         store(senses, COLUMNS * leg + 3, load(state, TOUCH + leg))
     up = turn[2]
-    store(senses, 4, atan2(-up[0], sqrt(up[1] * up[1] + up[2] * up[2])))
-    store(senses, COLUMNS + 4, atan2(up[1], up[2]))
+    store(senses, rules.pitch_row * COLUMNS + 4, atan2(-up[0], sqrt(up[1] * up[1] + up[2] * up[2])))
+    store(senses, (1 - rules.pitch_row) * COLUMNS + 4, atan2(up[1], up[2]))
     store(senses, 2 * COLUMNS + 4, atan2(turn[1][0], turn[0][0]))
-    store(senses, 3 * COLUMNS + 4, math.pi * sin(load(state, STEPS) * (rules.step / 0.12)))
+    store(senses, 3 * COLUMNS + 4, math.pi * sin(load(state, STEPS) * (rules.step / rules.clock)))
 
 
 @inlined
 def _command(state: Floats, rules: Rules, outputs: Floats) -> None:
     for joint in range(12):
         angle = load(state, ANGLE + joint)
-        wanted = math.pi * load(outputs, joint // 3 * COLUMNS + joint % 3) + rules.faults[joint]
+        output = load(outputs, joint // 3 * COLUMNS + joint % 3 * rules.motor_stride)
+        wanted = math.pi * output + rules.faults[joint]
         speed = robot.SERVO_GAIN * (wanted - angle)
         if joint % 3 == 0:  # the servo itself holds the hip at the end of its range
             speed = at_most(speed, (robot.HIP_LIMIT - angle) * (1 / rules.step))

@@ -72,6 +72,32 @@ def test_a_servo_closes_on_its_error_at_twice_the_gap_a_second(engine):
     assert not np.array_equal(problem.faults, problem.instance(6).faults)
 
 
+@ENGINES
+def test_the_authors_wiring_has_a_faster_clock_other_motors_and_roll_first(engine):
+    ours, theirs = (Quadruped(engine=engine, duration=1, authors_wiring=w) for w in (False, True))
+    knee = theirs.trace(controller(theirs, (19, 4, 0.2))).angles[:, 0, 2]
+    peaks = np.flatnonzero(np.diff(np.sign(np.diff(knee[30:]))) < 0)
+    assert np.diff(peaks) * 0.005 == pytest.approx(2 * np.pi * 0.05, abs=0.015) and len(peaks) > 1
+
+    # Without the clock, the same controller differs only in where its neurons stand.
+    first = ours.trace(controller(ours, (3, 1, 1), (8, 7, 1), (4, 12, 3), (9, 16, -3)))
+    second = theirs.trace(controller(theirs, (3, 2, 1), (8, 9, 1), (9, 14, 3), (4, 17, -3)))
+    assert (
+        np.array_equal(first.angles, second.angles) and np.abs(first.angles[:, 2, 2]).max() > 0.01
+    )
+
+
+@ENGINES
+def test_the_final_distance_is_where_the_torso_ends(engine):
+    problem = Quadruped(engine=engine, duration=1, margins=False, final_distance=True)
+    swaying = controller(problem, *[(19, 5 * leg, 0.5) for leg in range(4)])
+    trace = problem.trace(swaying)
+    distances = np.hypot(*trace.position[:, :2].T)
+    assert trace.distance == pytest.approx(distances[-1], rel=1e-5)
+    greatest = problem.with_settings(final_distance=False).trace(swaying).distance
+    assert greatest == pytest.approx(distances.max(), rel=1e-5) and greatest > 1.01 * trace.distance
+
+
 def test_margins_only_withhold_distance():
     problem = Quadruped(engine="reduced")
     encoding = CPPNEncoding(problem.substrate)
