@@ -58,10 +58,10 @@ class Task(NamedTuple):
     perfect: float | None = None  # a metric that nothing can beat
 
 
-def _environment(env, budget, *, seeds, tests, size=32, episodes=(1,), geometry="lines", **more):
+def _environment(env, budget, *, seeds, tests, episodes=(1,), geometry="lines", **more):
     same = {"normalise": True, "direct_links": True, "episodes": 1, "geometry": geometry}
     problem = partial(Gymnasium, env, engine="envpool", **same)
-    return Task(problem, budget, size, seeds, "steps", episodes=episodes, tests=tests, **more)
+    return Task(problem, budget, 32, seeds, "steps", episodes=episodes, tests=tests, **more)
 
 
 _ROBOT = {"geometry": "limbs", "seeds": 3, "tests": 1}
@@ -77,7 +77,7 @@ TASKS = {
     "pendulum": _environment(
         "Pendulum-v1", 4e6, seeds=7, tests=10, episodes=(1, 3), step_sizes=(1, 3, 6)
     ),
-    "lunar-lander": _environment("LunarLander-v3", 1e6, seeds=5, tests=3, size=64, episodes=(1, 3)),
+    "lunar-lander": _environment("LunarLander-v3", 1e6, seeds=5, tests=3, episodes=(1, 3)),
     "swimmer": _environment("Swimmer-v5", 1e6, **_ROBOT),
     "half-cheetah": _environment("HalfCheetah-v5", 1e6, **_ROBOT, **_GENTLE),
     "ant": _environment("Ant-v5", 3e5, **_ROBOT, **_GENTLE),

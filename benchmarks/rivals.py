@@ -30,6 +30,7 @@ from hybridneat.runners.store.snapshot import Snapshot
 OUT = Path("out/rivals")
 CHOOSING_SEED, REPORTING_SEED = 1000, 2000  # the recipe itself was chosen on seeds below 200
 MARKS = np.array([0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.25])
+DIGITS = 6  # a float32 weight has no more
 WHOLE = MARKS.tolist().index(1)
 STRATEGIES = {"sep-cma-es": "sep-cma-es", "ARS": [Phase("direct", search=AugmentedRandomSearch)]}
 RIVALS = ["hybrid", *STRATEGIES, "NEAT"]
@@ -132,7 +133,7 @@ def compare(pool, task_name):
             continue
         options = best_options(pool, task_name, name)
         runs = pool.map(kept, [(curve, task_name, name, seed, options) for seed in seeds], 1)
-        middle = np.median([one["metrics"] for one in runs], axis=0)
+        middle = np.median([one["metrics"] for one in runs], axis=0).round(DIGITS)
         medians[name] = problem.metric.sign * middle
         walked = [one["pybullet"] for one in runs if one["pybullet"] is not None]
         figure = f"{middle[WHOLE]:,.0f}" if abs(middle[WHOLE]) >= 100 else f"{middle[WHOLE]:.3g}"

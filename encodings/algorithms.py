@@ -58,6 +58,7 @@ SEP_CMA_ES = Algorithm(
 RECOMMENDED = Algorithm(
     [Phase("portfolio")],
     defaults={
+        "adaptive_explorer": True,
         "cppn_differences": True,
         "cppn_locality": True,
         "direct_mutations": 0.5,

@@ -23,6 +23,7 @@ _BATCH = 11, 24  # bounds on the fewest rows that are worth a turn; smaller clai
 _REFINE_FROM = 15  # the generation by which the refiners have joined
 _PATIENCE = 16  # turns for a refiner to take the lead
 _EXPLORER_PATIENCE, _EXPLORER_WASTE = 100, 0.7  # it restarts after such turns, so much in vain
+_FIRST_AUDIT = 80  # under noise, it must have gained by this turn, and by each double of it
 _EXPLORER_SHARE, _EXPLORER_GRACE = 1 / 3, 50  # it is slow to show gains, so at first it keeps this
 _SURE = 2.0  # standard errors by which a challenger must be ahead, under noise
 # These are parts of all that the run has gained.
@@ -63,6 +64,19 @@ def _standing(rows: Rows, values: Numbers, noisy: bool) -> Standing:
     return Standing(turns, int(rows.sum()), value, pace)
 
 
+def _stands_still(values: Numbers) -> bool:
+    """Whether an audit is due, and the last quarter of these is not surely above the second.
+
+    A look at every turn would find a gain in the noise sooner or later, or miss a real one.
+    """
+    audits, rest = divmod(len(values), _FIRST_AUDIT)
+    if rest or audits.bit_count() != 1:
+        return False
+    quarters = values.reshape(4, -1)
+    error = math.sqrt(np.square(np.diff(quarters[1:])).mean() / quarters.shape[1])
+    return bool(quarters[3].mean() - quarters[1].mean() <= _SURE * error)
+
+
 class Ledger(Storable):
     """The accounts of a portfolio.
 
@@ -70,7 +84,10 @@ class Ledger(Storable):
         leader: the searcher from which the run's best guess comes.
         main: the searcher that gets most of the next generation.
         first, best: the first generation's median score, and the value of the best guess.
+        contested: whether the explorer is near the best guess, and still gains.
     """
+
+    contested = False
 
     def __init__(self) -> None:
         self.accounts = np.zeros(len(SEARCHERS), _ACCOUNT)
@@ -132,8 +149,14 @@ class Ledger(Storable):
     def _gained(self) -> float:
         return abs(self.best - self.first) if self.first > -math.inf else 0.0
 
-    def review(self, scores: Numbers, noisy: bool) -> list[int]:
-        """Close a generation's accounts. Returns the searchers that should start afresh."""
+    def _is_near(self, value: float) -> bool:
+        return value >= self.best - _WITHIN_REACH * self._gained
+
+    def review(self, scores: Numbers, noisy: bool, audits: bool) -> list[int]:
+        """Close a generation's accounts. Returns the searchers that should start afresh.
+
+        With `audits`, the explorer is among them under noise if it stands still.
+        """
         self.generations, accounts = self.generations + 1, self.accounts
         if self.first == -math.inf and len(possible := scores[np.isfinite(scores)]):
             self.first = float(np.median(possible))
@@ -144,6 +167,7 @@ class Ledger(Storable):
         prospects = np.array([self._prospect(s, standings[s], spent, noisy) for s in SEARCHERS])
         if standings[EXPLORER].turns > 3:
             self.explored = max(self.explored, standings[EXPLORER].value)
+        self.contested = self._is_near(standings[EXPLORER].value) and standings[EXPLORER].pace > 0
         self.main = self._favoured(prospects, standings)
         active = np.flatnonzero(accounts["rows"]).tolist()
         for searcher in active:
@@ -154,6 +178,8 @@ class Ledger(Storable):
                 accounts["awake"] |= searcher == self.leader
         accounts["awake"] |= self.generations >= _REFINE_FROM
         stale = [s for s in active if self._is_stale(s, standings[s], spent, noisy)]
+        if audits and noisy and EXPLORER in active:
+            stale = self._audited(stale)
         for searcher in stale:
             self.turns = self.turns[self.turns["searcher"] != searcher]
             accounts["waste"][searcher] = 0
@@ -161,13 +187,28 @@ class Ledger(Storable):
             self.leader = NOBODY if searcher == self.leader else self.leader
         return stale
 
+    def _audited(self, stale: list[int]) -> list[int]:
+        """Add an explorer that stands still. If it must go while it leads, it becomes the polisher.
+
+        A best guess that was left without its searcher would soon be lost to a lucky rival.
+        """
+        own = self.turns["searcher"] == EXPLORER
+        if EXPLORER not in stale and not _stands_still(self.turns["value"][own]):
+            return stale
+        if self.leader != EXPLORER:
+            return sorted({*stale, EXPLORER})
+        self.turns, self.leader = self.turns[self.turns["searcher"] != POLISHER], POLISHER
+        self.turns["searcher"][self.turns["searcher"] == EXPLORER] = POLISHER
+        self.accounts["waste"][POLISHER] = 0
+        return sorted({*stale, EXPLORER} - {POLISHER})
+
     def _favoured(self, prospects: Numbers, standings: list[Standing]) -> int:
         """Where nobody gains, try the explorer if it has come near the best, and else mutation."""
         if prospects.max() > -math.inf:
             return int(prospects.argmax())
         if not self.accounts["awake"].all():
             return EXPLORER if standings[CPPNS].pace < math.inf else NOBODY
-        return EXPLORER if self.explored >= self.best - _WITHIN_REACH * self._gained else MUTATION
+        return EXPLORER if self._is_near(self.explored) else MUTATION
 
     def _is_stale(self, searcher: int, own: Standing, spent: int, noisy: bool) -> bool:
         if searcher == EXPLORER:
@@ -184,14 +225,14 @@ class Ledger(Storable):
         patience = _PATIENCE * (4 if noisy and searcher == self.main else 1)
         return own.turns >= patience or self.best - own.value > _LEFT_BEHIND * self._gained
 
-    def allot(self, size: int) -> Rows:
+    def allot(self, size: int, explorer_share: float) -> Rows:
         """Share out `size` rows. Beside the main one, a searcher gets less as it wastes more."""
         accounts, least = self.accounts, int(np.clip(size // 4, *_BATCH))
         claims = accounts["awake"] / (1 + accounts["waste"] / size) ** 2
         if self.main != NOBODY:
             claims[self.main] = 0
             claims[self.main] = claims.sum() * _MAIN_SHARE / (1 - _MAIN_SHARE)
-        floor = _EXPLORER_SHARE * (self.generations < _EXPLORER_GRACE)
+        floor = max(explorer_share, _EXPLORER_SHARE * (self.generations < _EXPLORER_GRACE))
         claims *= (1 - floor) / claims.sum()
         claims[EXPLORER] += floor
         accounts["credit"] += size * claims

@@ -6,7 +6,14 @@ import numpy as np
 
 from hybridneat.encodings.either import EitherEncoding
 from hybridneat.encodings.searches.breeder import Breeder
-from hybridneat.encodings.searches.ledger import CPPNS, EXPLORER, MUTATION, POLISHER, Ledger
+from hybridneat.encodings.searches.ledger import (
+    CPPNS,
+    EXPLORER,
+    MUTATION,
+    POLISHER,
+    SEARCHERS,
+    Ledger,
+)
 from hybridneat.encodings.searches.sampling import BOUND, Mirrored, SeparableCMA, Strategy
 from hybridneat.encodings.searches.strategies import SteppingSearch
 from hybridneat.plugins.encoding import Genomes, count, individual, join, take
@@ -17,15 +24,17 @@ from hybridneat.plugins.search import Fitness, Memory, part_of
 from hybridneat.plugins.settings import setting
 
 Searcher = Breeder | Strategy
-_KINDS: dict[int, type[Searcher]] = {
-    CPPNS: Breeder,
-    EXPLORER: Mirrored,
-    MUTATION: Breeder,
-    POLISHER: SeparableCMA,
-}
 # As factors of `step_size`. The explorer's are those of its first start and of its restarts.
 _EXPLORER_STEPS, _POLISHER_STEP = (0.8, 3.0, 0.25), 0.3
 _COLLAPSED = 1e-7
+# The refiners gain at once on what the explorer finds, and would starve it just where it does well.
+_CONTENDER_SHARE = 0.6
+
+
+def _restored(which: int, memory: Memory) -> Searcher:
+    if which in (CPPNS, MUTATION):
+        return Breeder.restored(memory)
+    return (SeparableCMA if "paths" in memory else Mirrored).restored(memory)
 
 
 class PortfolioSearch(SteppingSearch):
@@ -36,6 +45,11 @@ class PortfolioSearch(SteppingSearch):
 
     default_encoding: ClassVar[str] = "either"
     calibrate: bool = setting(False, "Shrink the explorer's first steps while that clearly pays.")
+    adaptive_explorer: bool = setting(
+        False, "The explorer suits its moves to the noise, and keeps its rows near the best."
+    )
+    explorer_share: float = setting(0.0, "The explorer's least part of the rows.", ge=0, le=1)
+    weight_decay: float = setting(0.0, "The explorer's weights shrink by this a turn.", ge=0, lt=1)
 
     def check_settings(self) -> None:
         if not isinstance(self.encoding, EitherEncoding):
@@ -64,7 +78,10 @@ class PortfolioSearch(SteppingSearch):
 
     def _next(self, size: int, noisy: bool, rng: np.random.Generator) -> Genomes:
         parts = [self._guess] if self._guess else []
-        for which, rows in enumerate(self._ledger.allot(size - len(parts)).tolist()):
+        contends = self.adaptive_explorer and self._ledger.contested
+        share = max(self.explorer_share, _CONTENDER_SHARE * contends)
+        allotted = self._ledger.allot(size - len(parts), share)
+        for which, rows in enumerate(allotted.tolist()):
             if not rows:
                 continue
             searcher = self._searchers[which] = self._searchers.get(which) or self._started(
@@ -117,13 +134,19 @@ class PortfolioSearch(SteppingSearch):
     def breed(
         self, genomes: Genomes, fitness: Fitness, generation: int, rng: np.random.Generator
     ) -> Genomes:
-        scores = np.clip(fitness.scores, -BOUND, BOUND)
+        scores, adapts = np.clip(fitness.scores, -BOUND, BOUND), self.adaptive_explorer
+        if isinstance(explorer := self._searchers.get(EXPLORER), Mirrored):
+            explorer.glides = adapts and not fitness.noisy
+            explorer.settles, explorer.decay = adapts and fitness.noisy, self.weight_decay
         if self._ledger.accounts["rows"].any():
             self._tell(genomes, scores, fitness.noisy)
         else:
             self._take_over(genomes, scores)
-        for which in self._ledger.review(fitness.scores, fitness.noisy):
+        leader = self._ledger.leader
+        for which in self._ledger.review(fitness.scores, fitness.noisy, adapts):
             stale = self._searchers.pop(which)
+            if which == leader and self._ledger.leader == POLISHER:
+                self._searchers[POLISHER] = stale
             if isinstance(stale, SeparableCMA) and stale.steps.max() > _COLLAPSED:
                 stale.mean = self._guessed_weights()[0].astype(float)  # it keeps what it has learnt
                 self._searchers[which] = stale
@@ -145,7 +168,7 @@ class PortfolioSearch(SteppingSearch):
 
     def restore(self, genomes: Genomes, memory: Memory) -> None:
         self._ledger = Ledger.restored(part_of(memory, "ledger"))
-        kept = {which: own for which in _KINDS if (own := part_of(memory, which))}
-        self._searchers = {which: _KINDS[which].restored(own) for which, own in kept.items()}
+        kept = {which: own for which in SEARCHERS if (own := part_of(memory, which))}
+        self._searchers = {which: _restored(which, own) for which, own in kept.items()}
         has_guess = self._ledger.accounts["rows"].sum() == count(genomes) - 1
         self._guess = individual(genomes, 0) if has_guess else {}

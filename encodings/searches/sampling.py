@@ -20,6 +20,8 @@ _LEAST_STEP, _MOST_STEP, _MOST_DEVIATIONS = 1e-12, 1e6, 6.0
 _CALIBRATION, _CLEAR_TREND = (3, 12), -0.5  # its fewest and most turns, and what keeps it going
 BOUND = 1e150  # scores are held within this, so that their squares are finite
 _MOST_LAG = 10  # the worst score counts as at most so many times the best one's lead behind
+_MOMENTUM, _GLIDING_STEP = 0.6, 0.5  # without noise: what it keeps of its last move, and of a step
+_SETTLING = 16  # under noise: the pairs for each weight after which it moves half as far
 _GAINS = 1.5  # its pairs are scaled by up to e to this power, either way
 
 
@@ -96,7 +98,15 @@ class Mirrored(Strategy):
 
     While it is `calibrating`, each pair is also scaled as a whole. For as long as the smaller pairs
     clearly do better, the mean and the steps shrink together.
+
+    Attributes:
+        glides: whether it tries smaller steps, and makes a part of its last `move` again.
+        settles: whether it moves less far, the more `pairs` it has tried.
+        decay: the part by which the mean shrinks in a turn.
     """
+
+    glides, settles, decay, pairs = False, False, 0.0, 0
+    move: Any = 0.0
 
     def __init__(self, mean: Any, steps: Numbers) -> None:
         super().__init__(mean, steps)
@@ -105,7 +115,7 @@ class Mirrored(Strategy):
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         pairs, rows = (size - 1) // 2, np.empty((size, len(self.mean)), np.float32)
         steps = rng.standard_normal((pairs, len(self.mean)), np.float32)
-        steps *= self.steps.astype(np.float32)
+        steps *= (self.steps * _GLIDING_STEP**self.glides).astype(np.float32)
         rows[:], rows[0] = self.mean.astype(np.float32), self.average
         rows[-2 * pairs : -pairs] += steps
         rows[-pairs:] -= steps
@@ -133,7 +143,11 @@ class Mirrored(Strategy):
         pairs, self.turns = (len(scores) - 1) // 2, self.turns + 1
         plus, minus = weights[-2 * pairs :].reshape(2, pairs, -1)
         utilities = self.utilities(scores[-2 * pairs :].reshape(2, pairs))
-        self.mean = self.mean + _weighted_sum(utilities / 2, plus - minus)
+        self.pairs += pairs
+        pace = 1 / (1 + self.settles * self.pairs / (_SETTLING * len(self.mean)))
+        move = pace * _weighted_sum(utilities / 2, plus - minus)
+        self.move = move + _MOMENTUM * self.move if self.glides else move
+        self.mean = (1 - pace * self.decay) * self.mean + self.move
         if self.calibrating:
             self._calibrate(scores[-2 * pairs :])
         rate = np.clip(15 / self.turns, 0.1, 0.5)  # it reaches back two turns at first, later ten

@@ -102,11 +102,16 @@ class Gymnasium(Problem):
         plain = not (self._is_image or self._acts_itself)
         is_ours = "substrate" not in self._assigned and type(self).substrate is Gymnasium.substrate
         shared = {"episodes": 1, "normalise": plain, "direct_links": plain and is_ours}
-        if not self._spaces[1].is_box:  # a step that changes no choice teaches nothing
-            return shared | {"population": 64, "generations": 300}
-        # Some motors are best driven to their ends and some gently, so steps start bold.
-        bold = {"step_size": 4.0, "calibrate": True} if algorithm == "recommended" else {}
-        return shared | bold | {"population": 32, "generations": 600}
+        actions = self._spaces[1]
+        if algorithm != "recommended":
+            size = (32, 600) if actions.is_box else (64, 300)
+            return shared | dict(zip(("population", "generations"), size, strict=True))
+        # A few motors may be driven to their ends, and many must work gently. A choice is the same
+        # at any scale of its weights, so they decay, or in time no step would change it.
+        steps = {"step_size": 8 / actions.size**1.5} if actions.is_box else {}
+        steps = steps or {"step_size": 2.0, "weight_decay": 0.03}
+        share = {"explorer_share": 0.75} if plain and is_ours else {}  # a line says little
+        return shared | steps | share | {"population": 32, "generations": 600}
 
     @property
     def _is_image(self) -> bool:

@@ -51,6 +51,36 @@ def test_mirrored_steps_come_to_rest_at_a_symmetric_optimum_without_shrinking():
     assert np.abs(found.average).max() < 1e-4 and (found.steps == 1).all()
 
 
+def mirrored(mean, **traits):
+    strategy = Mirrored(mean, np.ones(len(mean)))
+    vars(strategy).update(traits)
+    return strategy
+
+
+def test_gliding_goes_further_up_a_slope_on_steps_of_half_the_size():
+    plain, gliding = (
+        advance(mirrored(np.zeros(5), glides=glides), lambda x: x[:, 0], 41, 200)
+        for glides in (False, True)
+    )
+    assert gliding.mean[0] / plain.mean[0] == pytest.approx(0.5 / (1 - 0.6), rel=0.03)
+    rows = gliding.sample(2001, np.random.default_rng(0))[1:]
+    assert (rows - gliding.mean).std() == pytest.approx(0.5, rel=0.03)
+
+
+def test_settling_comes_nearer_to_an_optimum_in_noise():
+    def distance(settles):
+        noise, strategy = np.random.default_rng(1), mirrored(np.ones(10), settles=settles)
+        advance(strategy, lambda x: sphere(x) + noise.normal(0, 20, len(x)), 21, 400)
+        return np.linalg.norm(strategy.mean)
+
+    assert distance(True) < distance(False) / 2
+
+
+def test_where_scores_say_nothing_weights_decay_geometrically():
+    found = advance(mirrored(np.full(3, 8), decay=0.5), lambda x: np.zeros(len(x)), 9, 3)
+    assert found.mean.tolist() == [1, 1, 1]
+
+
 @pytest.mark.parametrize(("score", "shrinks"), [(sphere, True), (lambda x: x[:, 0], False)])
 def test_calibration_shrinks_steps_only_where_smaller_is_clearly_better(score, shrinks):
     strategy = Mirrored(np.zeros(30), np.ones(30))

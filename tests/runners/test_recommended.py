@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from deap import base, tools
 
+from hybridneat.encodings.searches.ledger import EXPLORER, Ledger
 from hybridneat.plugins import Phase, Problem, Substrate
 from hybridneat.problems import BitMirroring, DoublePole, Gymnasium, Retina, TargetWeights
 from hybridneat.runners import Optimizer, load, run
@@ -44,8 +45,8 @@ def test_a_stored_run_goes_on_with_its_own_algorithm(tmp_path):
 @pytest.mark.parametrize("problem", [Sphere(), Sphere(noise=5), Retina(alternate_every=7)], ids=str)
 def test_it_resumes_and_extends_exactly(problem, tmp_path):
     options = {"population": 40, "seed": 2}
-    whole = run(problem, "recommended", generations=130, **options)
-    for generations in (1, 2, 9, 16, 40, 41, 130):
+    whole = run(problem, "recommended", generations=260, **options)
+    for generations in (1, 2, 9, 16, 40, 41, 130, 230, 260):
         run(problem, "recommended", generations=generations, out=tmp_path, **options)
     assert load(tmp_path).history.equals(whole.history)
     assert np.array_equal(load(tmp_path).champion.weights, whole.champion.weights)
@@ -63,6 +64,43 @@ def test_it_finds_irregular_weights_beyond_the_cppns_limit():
 def test_under_noise_it_does_not_decay():
     metrics = run(Sphere(noise=10), population=40, generations=600, seed=5).history["metric"]
     assert metrics[500:].median() > max(metrics[200:300].median() * 1.5, metrics[0] / 20)
+
+
+@pytest.mark.parametrize(("slope", "restarts"), [(0, range(18, 21)), (0.1, [0])])
+def test_under_noise_an_explorer_restarts_only_if_it_stands_still(slope, restarts):
+    def restarted(seed):
+        ledger, noise = Ledger(), np.random.default_rng(seed)
+        for turn in range(80):
+            ledger.allot(30, explorer_share=1)
+            ledger.note(EXPLORER, value := slope * turn + noise.normal(), None)
+            ledger.elect(value)
+            stale = ledger.review(np.full(30, value), noisy=True, audits=True)
+            assert turn == 79 or not stale
+        return EXPLORER in stale
+
+    assert sum(map(restarted, range(20))) in restarts
+
+
+@pytest.mark.parametrize("share", [0.5, 0.75, 1])
+def test_the_explorer_keeps_its_share_however_the_others_do(share):
+    ledger = Ledger()
+    ledger.generations, ledger.main = 1000, 0
+    rows = sum(ledger.allot(31, share).copy() for _ in range(200))
+    assert rows.sum() == 31 * 200 and rows[EXPLORER] / rows.sum() > share - 0.01
+
+
+def test_an_adaptive_explorer_learns_parity_sooner():
+    bits = np.indices((2,) * 4).reshape(4, -1).T * 2 - 1
+
+    def parity(network):
+        return -np.square(network.activate(bits)[:, 0] - bits.prod(axis=1)).mean()
+
+    def error(adaptive):
+        options = {"substrate": Substrate.grids(4, 8, 1, bias=1.0), "generations": 50}
+        runs = (run(parity, seed=s, adaptive_explorer=adaptive, **options) for s in range(3))
+        return -np.median([result.champion.score for result in runs])
+
+    assert error(True) < error(False) / 5
 
 
 def test_cppns_carry_it_where_the_geometry_is_regular():
@@ -124,10 +162,11 @@ def test_an_environments_defaults_suit_it_but_yield_to_the_user(tmp_path):
         own = record["problem_settings"]
         return own["episodes"], own["normalise"], own["direct_links"], record["population"]
 
-    assert settings(Gymnasium()) == settings("gymnasium", "sep-cma-es") == (1, True, True, 64)
+    assert settings(Gymnasium()) == (1, True, True, 32)
+    assert settings("gymnasium", "sep-cma-es") == (1, True, True, 64)
     assert settings(Gymnasium(), "hybrid") == (3, False, False, 100)
     assert settings(Gymnasium(episodes=3), normalise=False, population=5) == (3, False, True, 5)
-    assert settings(Gymnasium(substrate=Substrate.grids(4, 2))) == (1, True, False, 64)
+    assert settings(Gymnasium(substrate=Substrate.grids(4, 2))) == (1, True, False, 32)
     assert settings(Patient()) == (2, True, True, 6)
     result = run(Gymnasium(), out=tmp_path, **SHORT)
     assert load(tmp_path).retest(Gymnasium()) == result.retest()
