@@ -21,13 +21,15 @@ Rows = NDArray[np.int64]
 
 def take(genomes: Genomes, rows: Any) -> Genomes:
     """Return the individuals that an index array or a slice picks."""
+    if isinstance(rows, np.ndarray) and rows.dtype.kind == "i":
+        # On records, `take` copies whole rows where indexing goes field by field.
+        return {name: array.take(rows, axis=0) for name, array in genomes.items()}
     return {name: array[rows] for name, array in genomes.items()}
 
 
 def individual(genomes: Genomes, row: int) -> Genomes:
     """Return one individual as a population of one, which does not keep the rest alive."""
-    # On records, `take` copies whole rows where indexing goes field by field.
-    return {name: array.take([row], axis=0) for name, array in genomes.items()}
+    return take(genomes, np.array([row], np.int64))
 
 
 def join(*parts: Genomes) -> Genomes:

@@ -1,6 +1,6 @@
 """Bit Mirroring (Clune 2010, section 3.1): pass each input on to its own target output."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -74,6 +74,12 @@ class BitMirroring(Problem):
     def evaluate_batch(self, networks: Networks, rng: np.random.Generator) -> NDArray[Any]:
         """The score is the number of bits right."""
         return self._bits_right(networks, self.patterns, rng)
+
+    def evaluate_draws(self, network: Network, rngs: Sequence[np.random.Generator]) -> NDArray[Any]:
+        """Return the score that each generator would give, from one pass over all the patterns."""
+        drawn = zip(*(self._patterns(self.patterns, rng) for rng in rngs), strict=True)
+        bits, wanted = map(np.array, drawn)
+        return ((network.activate(np.where(bits, 1.0, -1.0)) > 0) == wanted).sum(axis=(1, 2))
 
     def measure(self, network: Network, rng: np.random.Generator) -> float:
         right = self._bits_right(network.batch, self.metric_patterns, rng)[0]

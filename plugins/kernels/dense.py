@@ -112,6 +112,7 @@ def activate_dense(
     # With an odd depth, the slots' rows do not compete for the same few lines of the cache.
     depth, slots = -(-min(count, TILE) // WIDTH) | 1, last.slot + last.size
     values = np.zeros((slots + 1, depth * WIDTH), np.float32)
+    own = np.empty(weights.shape[1], np.float32)
     for row in range(depth):
         store(values, slots * depth + row, spread(bias))
     for first in range(0, count, TILE):
@@ -120,8 +121,9 @@ def activate_dense(
             for lane in range(size):
                 values[slot, lane] = patterns[slot, first + lane]
         for network in range(len(weights)):
+            copy_out(weights[network], own)  # read in order, memory keeps up; in strides, not
             for layer in layers:
                 opcode, rows = opcodes[layer.function], -(-size // WIDTH)
-                _run_layer(layer, matrices, weights[network], opcode, values, depth, rows)
+                _run_layer(layer, matrices, own, opcode, values, depth, rows)
             for index in range(last.size):
                 copy_out(values[last.slot + index], out[network, index][first : first + size])

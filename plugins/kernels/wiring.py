@@ -175,18 +175,20 @@ def step_one(
     opcodes: Any,
     inputs: Floats,
     state: Floats,
-) -> Floats:
-    """As `step_rows`, for the first network alone, on flat arrays."""
-    given, wanted = len(inputs) + len(state), outputs.shape[1] - len(state)
+    out: Floats,
+) -> None:
+    """As `step_rows`, for the first network alone, on flat arrays.
+
+    It fills `out`, since handing a new array to Python takes as long as a small network does.
+    """
+    given, wanted = len(inputs) + len(state), len(out)
     values = np.empty((given + nodes.shape[1], WIDTH), np.float32)
     for slot in range(given):
         store(
             values, slot, spread(inputs[slot] if slot < len(inputs) else state[slot - len(inputs)])
         )
     propagate(nodes[0][: sizes[0]], links[0], weights[0], opcodes, values, given)
-    out = np.empty(wanted, np.float32)
     for index in range(wanted):
         out[index] = values[outputs[0, index], 0]
     for cell in range(len(state)):
         state[cell] = values[outputs[0, wanted + cell], 0]
-    return out

@@ -18,7 +18,7 @@ from hybridneat.plugins.networks.topology import Graph, Normaliser, Topology
 from hybridneat.plugins.registry import register
 
 _FLOAT, _LARGE = np.dtype(np.float32), 100_000
-_NO_STATE, _contiguous = np.zeros(0, _FLOAT), np.ascontiguousarray
+_NO_STATE, _contiguous, _empty = np.zeros(0, _FLOAT), np.ascontiguousarray, np.empty
 
 
 class Networks(Sequence["Network"]):
@@ -164,16 +164,17 @@ class Network:
         return self.batch.weights[0]
 
     @cached_property
-    def _alone(self) -> tuple[Any, int, int]:
-        """What runs one pattern with the least ado, and the sizes of the inputs and the state.
+    def _alone(self) -> tuple[Any, int, int, int]:
+        """What runs one pattern with the least ado, and the sizes of its inputs, state and outputs.
 
         A large network would gain nothing, so no pattern has its size.
         """
         topology, genes = self.batch.topology, self.batch.genes
         if genes.size > _LARGE:
-            return None, -1, topology.memory
+            return None, -1, 0, 0
         fixed = *topology.wiring, genes, topology.opcodes
-        return bound(step_one, fixed, (_NO_STATE, _NO_STATE)), topology.inputs, topology.memory
+        sizes = topology.inputs, topology.memory, topology.outputs
+        return bound(step_one, fixed, [_NO_STATE] * 3), *sizes
 
     def __getstate__(self) -> dict[str, Any]:
         # The bound kernel holds addresses, which are good for this process only.
@@ -183,9 +184,10 @@ class Network:
         """Return the outputs (..., outputs) for one pattern or many, of shape (..., inputs)."""
         row = _contiguous(inputs, _FLOAT)
         if row.ndim == 1:
-            alone, size, memory = self._alone
+            alone, size, memory, outputs = self._alone
             if len(row) == size and not memory:
-                return alone(row, _NO_STATE)
+                alone(row, _NO_STATE, out := _empty(outputs, _FLOAT))
+                return out
         return self.batch.activate(row)[0]
 
     def step(self, inputs: ArrayLike, state: Floats | None = None) -> tuple[Floats, Floats]:
@@ -195,13 +197,16 @@ class Network:
         """
         row = _contiguous(inputs, _FLOAT)
         if row.ndim == 1:
-            alone, size, memory = self._alone
-            own = np.zeros(memory, _FLOAT) if state is None else np.array(state, _FLOAT)
+            alone, size, memory, outputs = self._alone
+            own = _NO_STATE
+            if memory or not (state is None or state is _NO_STATE):
+                own = np.zeros(memory, _FLOAT) if state is None else np.array(state, _FLOAT)
             if len(row) == size and own.ndim == 1 and len(own) == memory:
-                return alone(row, own), own
+                alone(row, own, out := _empty(outputs, _FLOAT))
+                return out, own
         batched = None if state is None else np.asarray(state)[None]
-        outputs, state = self.batch.step(row[None], batched)
-        return outputs[0], state[0]
+        out, state = self.batch.step(row[None], batched)
+        return out[0], state[0]
 
     def copy(self) -> "Network":
         """Return the network in arrays of its own, which do not keep its population alive."""

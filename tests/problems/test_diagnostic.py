@@ -86,3 +86,12 @@ def test_hybrid_wins_on_bit_mirroring_of_intermediate_regularity():
         {"generations": 300, "switch": 150},
     )
     assert median(problem, "hybrid", **options) > median(problem, "hyperneat", **options) + 0.03
+
+
+def test_bit_mirroring_scores_many_draws_at_once_as_it_does_one_by_one():
+    problem = BitMirroring(size=4, column_regularity=0.5).instance(1)
+    weights = np.random.default_rng(0).uniform(-3, 3, problem.substrate.link_count)
+    network, seeds = problem.substrate.network(weights), range(7)
+    singly = [problem.evaluate_batch(network.batch, np.random.default_rng(s))[0] for s in seeds]
+    together = problem.evaluate_draws(network, [*map(np.random.default_rng, seeds)])
+    assert together.tolist() == singly and len({*singly}) > 1
