@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from hybridneat.runners import Study, plots
 from hybridneat.runners.analyses import mutation_history
+from hybridneat.runners.statistics import compare
 
 ROOT = Path(__file__).parents[1]
 OUT, KEPT = ROOT / "out" / "reproduction", ROOT / "docs" / "results"
@@ -49,17 +50,28 @@ STUDIES = {
     "authors-gain": (30, {}, []),
     "authors-bit-mirroring": (6, {}, []),
     "authors-geometries": (50, {}, []),
+    "written-geometries": (50, {}, []),
     "switch-target-weights": (10, {}, []),
     "switch-bit-mirroring": (10, {}, []),
     "switch-quadruped": (10, {}, []),
 }
+TESTED_FINDINGS = {"authors-gzip": ("gzip_bytes", "seconds_until_falling", "mutant_change")}
 
 
 def planned(name):
     runs, thinning, _ = STUDIES[name]
     own = Path(__file__).with_name("studies") / f"{name}.toml"
-    seed = AUTHORS_SEED if name.startswith("authors") else SEED
+    seed = AUTHORS_SEED if name.startswith(("authors", "written")) else SEED
     return Study.from_file(own if own.exists() else name, runs=runs, seed=seed).changed(**thinning)
+
+
+def pooled_gains(found):
+    """Compare HybrID with HyperNEAT as written, over all levels, on both engines."""
+    runs = found.results.groupby("treatment")
+    return pd.DataFrame(
+        {"of": column} | compare(*(runs.get_group(n)[column] for n in ("hybrid", "hyperneat")))
+        for column in ("metric", "pybullet_distance")
+    )
 
 
 def keep(name, found):
@@ -70,11 +82,12 @@ def keep(name, found):
     groups = numbers.select_dtypes("number").groupby([found.results[n] for n in labels], sort=False)
     summary = found.summary[[*labels, "runs", "median", "q1", "q3"]].join(groups.median(), labels)
     tests = found.comparisons
-    if name == "authors-faults":
-        sizes = found.compare(column="gzip_bytes").assign(of="gzip_bytes")
-        tests = pd.concat([tests.assign(of="metric"), sizes])
+    if columns := TESTED_FINDINGS.get(name):
+        more = (found.compare(column=column).assign(of=column) for column in columns)
+        tests = pd.concat([tests.assign(of="metric"), *more])
     tests = tests.drop(columns=["runs_a", "runs_b", "missing"])
-    for suffix, table in (("", summary), ("-tests", tests)):
+    pooled = pooled_gains(found) if name == "authors-faults" else []
+    for suffix, table in (("", summary), ("-tests", tests), ("-pooled", pooled)):
         if len(table):
             table.to_csv(KEPT / f"{name}{suffix}.csv", index=False, float_format="%.3g")
     for figure in STUDIES[name][2]:
