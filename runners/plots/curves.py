@@ -31,7 +31,8 @@ def _band(ax: Axes, x: Numbers, runs: Numbers, style: Mapping[str, Any]) -> Any:
         low, middle, high = np.quantile(runs[:, shown], [0.25, 0.5, 0.75], axis=0)
     if len(runs) > 1:
         ax.fill_between(x[shown], low, high, color=style["color"], alpha=0.2, linewidth=0)
-    every: Any = {"markevery": max(1, len(shown) // 7), "markersize": 4}
+    apart = max(1, len(shown) // 7)  # staggered, so that lines which coincide still show
+    every: Any = {"markevery": (int(len(ax.lines) * 0.38 % 1 * apart), apart), "markersize": 4}
     return ax.plot(x[shown], middle, linewidth=1.5, **every, **style)[0]
 
 
@@ -131,4 +132,5 @@ def species_over_time(
     """Draw the number of species, as `learning_curves` draws the metric."""
     learning_curves(ax, source, level, "species")
     ax.set_ylim(bottom=0)
+    ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
     return ax

@@ -16,7 +16,7 @@ Samples = Mapping[int, NDArray[np.float64]]  # by cell
 
 
 def _mark_winners(ax: Axes, study: StudyResult, places: Mapping[int, Any], tests: Any) -> None:
-    """Put stars over each level at which one series beats every other, in that series' colour."""
+    """Put stars over a series at each level at which it beats every other."""
     for cell, (place, colour) in places.items():
         name, level = study.cells[cell]["series"], study.cells[cell]["level"]
         won = tests.get((name, *level.values()), [])
@@ -90,7 +90,7 @@ def _quartiles(
             ax.scatter(beside, runs, s=10, color=style["color"], alpha=0.5, linewidths=0)
         ax.vlines(x, low, high, color=style["color"], linewidth=1.5)
         handles += ax.plot(x, middle, **(style if numeric else {**style, "linestyle": "none"}))
-        places |= {cell: (position[cell], style["color"]) for cell in drawn}
+        places |= {cell: (position[cell] + shift, style["color"]) for cell in drawn}
     _label_levels(ax, values, numeric)
     if setting:
         legend(ax, handles, list(groups))

@@ -134,12 +134,12 @@ def cppn_graph(ax: Axes, result: Result) -> Axes:
 
 def _map(ax: Axes, substrate: Layers, weights: Any, layer: int, label: str) -> Axes:
     limit = float(np.abs(weights).max()) or 1.0
-    matrix = substrate.matrices(weights)[layer]
+    block = substrate.blocks[layer]
+    matrix = substrate.matrices(weights)[layer][: substrate.sizes[block.source] + block.has_bias]
     image = ax.imshow(matrix, cmap=DIVERGING, vmin=-limit, vmax=limit, aspect="auto")
     image.set_interpolation("nearest" if max(matrix.shape) < 300 else "auto")
     ax.figure.colorbar(image, ax=ax, label=label)
     bias = "" if substrate.bias is None else " (bias last)"
-    block = substrate.blocks[layer]
     source = f"source neuron, layer {block.source}{', a step before' * block.delayed}"
     ax.set(xlabel=f"target neuron, layer {block.target}", ylabel=source + bias * block.has_bias)
     for axis in (ax.xaxis, ax.yaxis):
@@ -218,6 +218,8 @@ def substrate_3d(ax: Any, network: Network) -> Any:
     ax.set(xlabel="layer", ylabel="x", zlabel="y", xticks=range(len(substrate.sizes)))
     for axis in (ax.yaxis, ax.zaxis):
         axis.set_major_locator(MaxNLocator(3))
+    if substrate.dimensions == 1:
+        ax.set(zlabel="", zticks=[])
     ax.view_init(18, -68)
     ax.set_box_aspect((1.7, 1, 1))
     return ax

@@ -133,17 +133,18 @@ def _one_legend(figure: Figure, axes: list[Any]) -> None:
     """Move the panels' legends below the figure, as one. Counts of switches stay with a panel."""
     entries: dict[str, Any] = {}
     for ax in (ax for ax in axes if ax.get_legend()):
-        legend, counts = ax.get_legend(), []
+        legend, counts = ax.get_legend(), dict[str, str]()
         for handle, label in zip(legend.legend_handles, legend.get_texts(), strict=True):
             name, count = re.fullmatch(
                 r"(.*?)(?: \((\d+ of \d+) switched\))?", label.get_text()
             ).groups()  # type: ignore[union-attr]
             entries.setdefault(name, handle)
-            counts += [f"{name}, {count}"] * bool(count)
+            counts |= {name: count} if count else {}
         if counts:
-            ticks = textwrap.fill(
-                f"switched, at the ticks: {'; '.join(counts)}", 50 + 40 * (len(axes) == 1)
-            )
+            told = "; ".join(map(", ".join, counts.items()))
+            if len(counts) > 1 == len(alike := {*counts.values()}):
+                told = f"{min(alike)} runs in each colour"
+            ticks = textwrap.fill(f"switched, at the ticks: {told}", 50 + 40 * (len(axes) == 1))
             ax.set_xlabel(f"{ax.get_xlabel()}\n{ticks}")
         legend.remove()
     if entries:
@@ -184,11 +185,14 @@ def _ratios(study: StudyResult, baseline: str, factor: str | None) -> Picture:
 def _analyses(study: StudyResult, factor: str | None) -> Iterator[Picture]:
     """Yield a figure of the numeric findings for each of the first levels of the other factors."""
     measured = [name for name in study.finding_columns if is_numeric_dtype(study.results[name])]
+    measured = [name for name in measured if study.results[name].notna().any()]
     for number, level in enumerate(_levels(study, factor)[:_MOST_ANALYSES] if measured else (), 1):
         figure, axes = _panels(min(len(measured), _MOST_PANELS))
         for ax, column in zip(axes, measured, strict=False):
             plots.metric_against(ax, study, factor, level, column=column)
         _one_legend(figure, axes)
+        if level:
+            figure.suptitle(text(describe_level(level), 90), fontsize="medium")
         where = f" at {describe_level(level)}" if level else ""
         caption = f"Analyses of the champions{where}: medians and quartiles."
         yield Picture("analyses" if number == 1 else f"analyses-{number}", caption, figure)

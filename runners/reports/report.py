@@ -106,7 +106,7 @@ def _study_tables(study: StudyResult) -> Iterator[_Table]:
             "thing. Gain is by how many percent a's median is better than b's. Effect is the "
             "chance that a run of a beats a run of b."
         )
-        yield _table("Comparisons", study.comparisons, note)
+        yield _table("Comparisons", study.comparisons.dropna(axis=1, how="all"), note)
     if study.finding_columns:
         labels = [*study.factors, study.series_column, "run", "metric"]
         ended = study.results.dropna(subset="metric")
