@@ -28,14 +28,13 @@ EARLY, LATE = 20, 200
 
 
 def microseconds(name, algorithm, population, generations):
-    """Return those of an individual, in the last EARLY generations or fewer."""
+    """Return those of an individual, in the last EARLY generations."""
     (problem, settings, _), clock = PROBLEMS[name], [time.process_time()]
     size = {"population": population, "generations": generations, "seed": 0, "threads": 1}
     run(
         problem, algorithm, callback=lambda _: clock.append(time.process_time()), **size, **settings
     )
-    timed = min(generations, EARLY)
-    return (clock[-1] - clock[-1 - timed]) / timed / population * 1e6
+    return (clock[-1] - clock[-1 - EARLY]) / EARLY / population * 1e6
 
 
 def sizes():
@@ -44,7 +43,7 @@ def sizes():
         usual = PROBLEMS[name][2]
         with suppress(SettingError):  # it offers no examples
             microseconds(name, algorithm, 40, 20)  # compiles
-            jobs = (20, EARLY), (usual, EARLY), (10 * usual, 4), (usual, LATE)
+            jobs = (20, EARLY), (usual, EARLY), (10 * usual, EARLY), (usual, LATE)
             row(name, algorithm, *(microseconds(name, algorithm, *job) for job in jobs))
 
 
