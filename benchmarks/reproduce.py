@@ -50,6 +50,7 @@ STUDIES = {
     "authors-gain": (30, {}, []),
     "authors-bit-mirroring": (6, {}, []),
     "authors-geometries": (50, {}, []),
+    "authors-scrambles": (8, {}, []),
     "written-geometries": (50, {}, []),
     "switch-target-weights": (10, {}, []),
     "switch-bit-mirroring": (10, {}, []),
