@@ -14,6 +14,8 @@ from hybridneat.plugins.kernels.opcodes import apply
 from hybridneat.plugins.kernels.tiles import TILE, copy_out
 from hybridneat.plugins.kernels.wiring import Floats
 
+_MOST_CACHED = 2**18  # weights
+
 # Slots are the neurons, and then the bias neuron. A slot's values take `depth` rows of lanes.
 LAYER = np.dtype(
     [
@@ -112,7 +114,7 @@ def activate_dense(
     # With an odd depth, the slots' rows do not compete for the same few lines of the cache.
     depth, slots = -(-min(count, TILE) // WIDTH) | 1, last.slot + last.size
     values = np.zeros((slots + 1, depth * WIDTH), np.float32)
-    own = np.empty(weights.shape[1], np.float32)
+    cached = np.empty(weights.shape[1] * (weights.shape[1] <= _MOST_CACHED), np.float32)
     for row in range(depth):
         store(values, slots * depth + row, spread(bias))
     for first in range(0, count, TILE):
@@ -121,7 +123,8 @@ def activate_dense(
             for lane in range(size):
                 values[slot, lane] = patterns[slot, first + lane]
         for network in range(len(weights)):
-            copy_out(weights[network], own)  # read in order, memory keeps up; in strides, not
+            copy_out(weights[network], cached)  # memory keeps up with reads in order, not strides
+            own = cached if len(cached) else weights[network]
             for layer in layers:
                 opcode, rows = opcodes[layer.function], -(-size // WIDTH)
                 _run_layer(layer, matrices, own, opcode, values, depth, rows)
