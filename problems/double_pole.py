@@ -12,7 +12,15 @@ from hybridneat.plugins import Metric, Networks, Problem, SettingError, Substrat
 from hybridneat.plugins.kernels.brains import Brains, take_seat, think
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
 from hybridneat.plugins.kernels.elementary import clip, cos, sin
-from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, any_lane, at_least, load, store
+from hybridneat.plugins.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    any_lane,
+    at_least,
+    load,
+    store,
+    zero_rows,
+)
 from hybridneat.plugins.kernels.wiring import Floats
 
 GRAVITY, CART_MASS, HINGE_FRICTION, MOST_FORCE = 9.8, 1.0, 2e-6, 10.0
@@ -93,7 +101,7 @@ def _balance(brains: Brains, most_steps: int) -> Floats:
     """Return the last state of each network's trial: (networks, ROWS)."""
     ends, state = (
         np.zeros((len(brains.genes), _ROWS), np.float32),
-        np.zeros((_ROWS, WIDTH), np.float32),
+        zero_rows(_ROWS, 1),
     )
     busy, over = np.zeros((1, WIDTH), np.float32), np.ones((1, WIDTH), np.float32)
     waiting = 0

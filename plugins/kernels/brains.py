@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybridneat.plugins.kernels.compiled import helper
-from hybridneat.plugins.kernels.lanes import WIDTH, load, store
+from hybridneat.plugins.kernels.lanes import WIDTH, load, store, zero_rows
 from hybridneat.plugins.kernels.wiring import Floats, propagate
 
 
@@ -33,7 +33,7 @@ class Brains(NamedTuple):
         topology, genes = networks.topology, networks.genes
         slots = topology.inputs + topology.memory + topology.wiring.nodes.shape[1]
         heights = genes.shape[1], slots, topology.wiring.outputs.shape[1]
-        room = (np.zeros((height, WIDTH), np.float32) for height in heights)
+        room = (zero_rows(height, 1) for height in heights)
         shape = topology.opcodes, topology.inputs, topology.memory
         return cls._make((*topology.wiring, genes, *shape, np.full(WIDTH, -1), *room))
 

@@ -17,13 +17,13 @@ from numba import njit, typeof
 from numba.core import config, event
 from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
+from numba.core.types import unliteral
 
 Compilable = TypeVar("Compilable", bound=Callable[..., Any])
 _HELPER: dict[str, Any] = {
     "_nrt": False,
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
-    "forceinline": False,
     "error_model": "numpy",
 }
 
@@ -93,18 +93,25 @@ def bound(function: Any, first: Sequence[Any], rest: Sequence[Any]) -> Callable[
     return partial(_entries[key], *first)
 
 
+def _for_kernels(function: Compilable, **options: Any) -> Compilable:
+    """numba would compile it anew for each constant that it is called with."""
+    dispatcher: Any = njit(**_HELPER, **options)(function)
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template([*map(unliteral, given)], named)
+    return cast(Compilable, dispatcher)
+
+
 def helper(function: Compilable) -> Compilable:
     """Compile a function that only kernels call. It must not create or return arrays.
 
     It counts no references, so passing arrays to it costs nothing.
     """
-    return cast(Compilable, njit(**_HELPER)(function))
+    return _for_kernels(function, forceinline=False)
 
 
 def inlined(function: Compilable) -> Compilable:
     """As `helper`, for a function in a hot loop: its code is copied into each caller."""
-    options: dict[str, Any] = {**_HELPER, "forceinline": True}
-    return cast(Compilable, njit(**options)(function))
+    return _for_kernels(function, forceinline=True)
 
 
 class _Listener(event.Listener):

@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
 from hybridneat.plugins.kernels.elementary import clip
-from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store
+from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store, zero_rows
 from hybridneat.plugins.kernels.opcodes import apply
 from hybridneat.plugins.kernels.wiring import Floats, propagate, sum_one
 
@@ -84,9 +84,10 @@ def descend(
     The loss is half the squared error, summed over the outputs and averaged over the batch.
     """
     inputs, learnt = lessons.inputs.shape[1], np.empty_like(genes)
-    weights = np.zeros((genes.shape[1], WIDTH), np.float32)
-    values = np.zeros((lessons.batch, inputs + len(nodes), WIDTH), np.float32)
-    errors = np.zeros_like(values)
+    weights = zero_rows(genes.shape[1], 1)
+    slots = inputs + len(nodes)
+    values = zero_rows(lessons.batch, slots).reshape(lessons.batch, slots, WIDTH)
+    errors = zero_rows(lessons.batch, slots).reshape(values.shape)
     for first in range(0, len(genes), WIDTH):
         lanes = min(WIDTH, len(genes) - first)
         for gene in range(len(weights)):

@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -17,6 +18,7 @@ from numba.extending import (
     lower_builtin,
     lower_cast,
     models,
+    register_jitable,
     register_model,
     type_callable,
 )
@@ -203,6 +205,14 @@ def call_on_lanes(_: Any, address: Any, value: Any) -> Any:
     return _LANES(types.int64, _LANES), _lowering(emit)
 
 
+@register_jitable  # type: ignore[untyped-decorator]
+def zero_rows(rows: int, depth: int) -> Any:
+    """Return (rows, depth * WIDTH) zeros, in which no lanes straddle two lines of the cache."""
+    spare = np.zeros((rows * depth + 1) * WIDTH, np.float32)
+    first = -np.int64(spare.ctypes.data) // spare.itemsize % WIDTH
+    return spare[first : first + rows * depth * WIDTH].reshape(rows, depth * WIDTH)
+
+
 def _pointer(context: Any, builder: Any, signature: Any, values: Any, stride: int) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     start = builder.gep(data, [builder.mul(values[1], values[1].type(stride))])
@@ -237,3 +247,17 @@ store = _storing(WIDTH)
 """store(array, row, value): write the row that `load` reads."""
 store_at = _storing(1)
 """store_at(array, index, value): write the lanes from any flat index on."""
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Have the cache fetch a flat index of an array. One past its end does no harm."""
+
+    def lowering(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = builder.bitcast(_pointer(context, builder, signature, values, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [place.type, *[cgutils.int32_t] * 3])
+        to_read_soon = map(cgutils.int32_t, (0, 2, 1))
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [place, *to_read_soon])
+
+    return (types.void(array, types.intp), lowering) if _holds_lanes(array) else None

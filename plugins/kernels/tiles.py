@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, load, spread, store
+from hybridneat.plugins.kernels.lanes import WIDTH, load, spread, store, zero_rows
 from hybridneat.plugins.kernels.opcodes import apply
 from hybridneat.plugins.kernels.wiring import Floats
 
@@ -144,7 +144,7 @@ def activate_many(
     plan = _Schedule(np.empty(slots, _SLOT), terms, free, inputs, depth)
     tiles = np.zeros((-(-count // tile), inputs, depth * WIDTH), np.float32)
     _cut(patterns, tile, tiles, plan)
-    values = np.empty(slots * depth * WIDTH, np.float32)
+    values = zero_rows(slots, depth)
     for row in range(inputs * depth):
         store(values, row, load(tiles, row))
     for network in range(len(weights)):
@@ -155,4 +155,4 @@ def activate_many(
             _run_tile(own, opcodes, plan, tiles[number], values, number == 0)
             for index, slot in enumerate(outputs[graph]):
                 piece = out[network, index][number * tile : (number + 1) * tile]
-                copy_out(values[plan.slots[slot].row * WIDTH :], piece)
+                copy_out(values[plan.slots[slot].row // depth], piece)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store, store_at
+from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store, store_at, zero_rows
 from hybridneat.plugins.kernels.opcodes import apply
 
 Floats = NDArray[np.float32]
@@ -108,7 +108,7 @@ def activate_few(
     The first four arguments are a Wiring. Returns (networks, outputs, count).
     """
     inputs, count = patterns.shape
-    values = np.zeros((inputs + nodes.shape[1], WIDTH), np.float32)
+    values = zero_rows(inputs + nodes.shape[1], 1)
     for slot in range(inputs):
         for lane in range(count):
             values[slot, lane] = patterns[slot, lane]
@@ -142,7 +142,7 @@ def step_rows(
     """
     given, memory = inputs.shape[1], state.shape[1]
     out = np.empty((len(owners), outputs.shape[1] - memory), np.float32)
-    values = np.zeros((given + memory + nodes.shape[1], WIDTH), np.float32)
+    values = zero_rows(given + memory + nodes.shape[1], 1)
     first = 0
     while first < len(owners):
         network, lanes = owners[first], 0

@@ -12,7 +12,16 @@ import numpy as np
 from hybridneat.plugins import Networks
 from hybridneat.plugins.kernels.brains import Brains
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, sqrt, store, where
+from hybridneat.plugins.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    load,
+    spread,
+    sqrt,
+    store,
+    where,
+    zero_rows,
+)
 from hybridneat.plugins.kernels.threads import joined
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.problems.quadruped import contacts, robot, trial
@@ -199,14 +208,16 @@ def _copy_lane(state: Floats, lane: int, out: Floats) -> None:
 
 
 @helper
-def _vacate(state: Floats, brains: Brains, ends: Floats) -> None:
-    """Record the trials that have ended, and free their lanes."""
+def _vacate(state: Floats, brains: Brains, ends: Floats) -> int:
+    """Record the trials that have ended, and free their lanes. Returns their number."""
+    ended = 0
     for lane in range(WIDTH):
         if brains.seated[lane] < 0:
             state[trial.ENDING, lane] = 1  # an empty lane must not keep the contact solver busy
         elif state[trial.ENDING, lane]:
             _copy_lane(state, lane, ends[brains.seated[lane]])
-            brains.seated[lane] = -1
+            brains.seated[lane], ended = -1, ended + 1
+    return ended
 
 
 @helper
@@ -221,18 +232,17 @@ def _fill(state: Floats, brains: Brains, waiting: int) -> int:
 
 @kernel
 def _simulate(brains: Brains, rules: Rules, recording: Floats) -> Floats:
-    state = np.zeros((ROWS, WIDTH), np.float32)
-    table = np.zeros((12 * contacts.FIELDS, WIDTH), np.float32)
+    state, table = zero_rows(ROWS, 1), zero_rows(12 * contacts.FIELDS, 1)
     ends = np.zeros((len(brains.genes), ROWS), np.float32)
-    state[trial.ATTITUDE + 3] = 1
-    waiting = _fill(state, brains, 0)
-    while brains.seated.max() >= 0:
+    store(state, trial.ATTITUDE + 3, spread(1))
+    waiting, ended = _fill(state, brains, 0), 0
+    while ended < len(ends):
         place_legs(state)
         locate_torso(state)
         supervise(state, rules, brains)
         if len(recording):
             _copy_lane(state, 0, recording[int(state[trial.STEPS, 0])])
-        _vacate(state, brains, ends)
+        ended += _vacate(state, brains, ends)
         advance(state, rules, table)
         waiting = _fill(state, brains, waiting)
     return ends
