@@ -59,6 +59,8 @@ RECOMMENDED = Algorithm(
     [Phase("portfolio")],
     defaults={
         "adaptive_explorer": True,
+        "explorer_brakes": True,
+        "mender": True,
         "cppn_differences": True,
         "cppn_locality": True,
         "direct_mutations": 0.5,

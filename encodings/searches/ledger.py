@@ -13,9 +13,9 @@ from hybridneat.encodings.searches.sampling import Storable
 from hybridneat.plugins.encoding import Rows
 from hybridneat.plugins.evaluation import Numbers
 
-SEARCHERS = range(4)
-CPPNS, EXPLORER, MUTATION, POLISHER = SEARCHERS
-REFINERS = MUTATION, POLISHER  # they start from the best network so far
+SEARCHERS = range(5)
+CPPNS, EXPLORER, MUTATION, POLISHER, MENDER = SEARCHERS
+REFINERS = MUTATION, POLISHER, MENDER  # they start from the best network so far
 NOBODY = -1
 
 _MAIN_SHARE = 0.9
@@ -25,6 +25,8 @@ _PATIENCE = 16  # turns for a refiner to take the lead
 _EXPLORER_PATIENCE, _EXPLORER_WASTE = 100, 0.7  # it restarts after such turns, so much in vain
 _FIRST_AUDIT = 80  # under noise, it must have gained by this turn, and by each double of it
 _EXPLORER_SHARE, _EXPLORER_GRACE = 1 / 3, 50  # it is slow to show gains, so at first it keeps this
+_TRIALS, _TRIAL = (MENDER, POLISHER, MUTATION), 20  # under noise: their order, and generations
+_CPPN_PATIENCE = 8  # whole generations that leading CPPNs may waste before that: they gain in leaps
 _SURE = 2.0  # standard errors by which a challenger must be ahead, under noise
 # These are parts of all that the run has gained.
 _WORTHWHILE, _LEFT_BEHIND, _WITHIN_REACH = 0.05, 0.1, 0.2
@@ -85,12 +87,14 @@ class Ledger(Storable):
         main: the searcher that gets most of the next generation.
         first, best: the first generation's median score, and the value of the best guess.
         contested: whether the explorer is near the best guess, and still gains.
+        mender_trial: the mender's first turns, in which it is the main searcher in any case.
+        idle: the generations that have gone to trials under noise.
     """
 
-    contested = False
+    contested, mender_trial, idle = False, 0, 0
 
-    def __init__(self) -> None:
-        self.accounts = np.zeros(len(SEARCHERS), _ACCOUNT)
+    def __init__(self, with_mender: bool) -> None:
+        self.accounts = np.zeros(MENDER + with_mender, _ACCOUNT)
         self.accounts["awake"][[CPPNS, EXPLORER]] = True
         self.leader = self.main = NOBODY
         self.forget_scores()
@@ -116,7 +120,7 @@ class Ledger(Storable):
 
     def elect(self, guess_score: float) -> None:
         """Under noise, hand the lead to a searcher that is surely ahead on the same draws."""
-        self.guessed, margins = np.append(self.guessed, guess_score), np.zeros(len(SEARCHERS))
+        self.guessed, margins = np.append(self.guessed, guess_score), np.zeros(len(self.accounts))
         for searcher in np.flatnonzero(self.accounts["rows"]).tolist():
             if searcher != self.leader and len(leads := self._leads(searcher)) >= 3:
                 margins[searcher] = leads.mean() - _SURE * leads.std(ddof=1) / len(leads) ** 0.5
@@ -162,13 +166,15 @@ class Ledger(Storable):
             self.first = float(np.median(possible))
         spent, standings = (
             self.generations * len(scores),
-            [self._compared(s, noisy) for s in SEARCHERS],
+            [self._compared(s, noisy) for s in range(len(accounts))],
         )
-        prospects = np.array([self._prospect(s, standings[s], spent, noisy) for s in SEARCHERS])
+        prospects = np.array(
+            [self._prospect(s, own, spent, noisy) for s, own in enumerate(standings)]
+        )
         if standings[EXPLORER].turns > 3:
             self.explored = max(self.explored, standings[EXPLORER].value)
         self.contested = self._is_near(standings[EXPLORER].value) and standings[EXPLORER].pace > 0
-        self.main = self._favoured(prospects, standings)
+        self.main = self._favoured(prospects, standings, noisy)
         active = np.flatnonzero(accounts["rows"]).tolist()
         for searcher in active:
             if prospects[searcher] > -math.inf:
@@ -177,6 +183,8 @@ class Ledger(Storable):
                 accounts["waste"][searcher] += accounts["rows"][searcher]
                 accounts["awake"] |= searcher == self.leader
         accounts["awake"] |= self.generations >= _REFINE_FROM
+        if not noisy and self._mender_has_the_floor(standings):
+            self.main, self.contested = MENDER, False
         stale = [s for s in active if self._is_stale(s, standings[s], spent, noisy)]
         if audits and noisy and EXPLORER in active:
             stale = self._audited(stale)
@@ -186,6 +194,17 @@ class Ledger(Storable):
             accounts["restarts"][searcher] += 1
             self.leader = NOBODY if searcher == self.leader else self.leader
         return stale
+
+    def _mender_has_the_floor(self, standings: list[Standing]) -> bool:
+        """Whether the first mender is on trial, or leads and gains, early in the run.
+
+        Its gains show a turn late. The explorer's are steady then, and would win it all the rows.
+        """
+        if len(standings) <= MENDER or self.generations >= _EXPLORER_GRACE:
+            return False
+        account, own = self.accounts[MENDER], standings[MENDER]
+        earns = own.turns < self.mender_trial or (self.leader == MENDER and own.pace > 0)
+        return bool(earns and account["awake"] and not account["restarts"])
 
     def _audited(self, stale: list[int]) -> list[int]:
         """Add an explorer that stands still. If it must go while it leads, it becomes the polisher.
@@ -202,13 +221,26 @@ class Ledger(Storable):
         self.accounts["waste"][POLISHER] = 0
         return sorted({*stale, EXPLORER} - {POLISHER})
 
-    def _favoured(self, prospects: Numbers, standings: list[Standing]) -> int:
-        """Where nobody gains, try the explorer if it has come near the best, and else mutation."""
+    def _favoured(self, prospects: Numbers, standings: list[Standing], noisy: bool) -> int:
+        """Where nobody gains, try the explorer if it has come near the best, and else mutation.
+
+        Under noise a few rows cannot show what a refiner can do, so they have trials in turn.
+        """
         if prospects.max() > -math.inf:
             return int(prospects.argmax())
         if not self.accounts["awake"].all():
             return EXPLORER if standings[CPPNS].pace < math.inf else NOBODY
-        return EXPLORER if self._is_near(self.explored) else MUTATION
+        if self._is_near(self.explored):
+            return EXPLORER
+        if not noisy or len(self.accounts) <= MENDER:
+            return MUTATION
+        if self.leader in REFINERS and standings[self.leader].pace > 0:
+            return self.leader
+        wasted = self.accounts["waste"][CPPNS] / self.accounts["rows"].sum()
+        if self.leader == CPPNS and wasted < _CPPN_PATIENCE:
+            return CPPNS
+        self.idle += 1
+        return _TRIALS[self.idle // _TRIAL % len(_TRIALS)]
 
     def _is_stale(self, searcher: int, own: Standing, spent: int, noisy: bool) -> bool:
         if searcher == EXPLORER:
@@ -237,7 +269,7 @@ class Ledger(Storable):
         claims[EXPLORER] += floor
         accounts["credit"] += size * claims
         rows, (most, *others) = (
-            np.zeros(len(SEARCHERS), int),
+            np.zeros(len(accounts), int),
             np.argsort(-accounts["credit"], kind="stable"),
         )
         for searcher in others:

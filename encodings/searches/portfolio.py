@@ -9,17 +9,20 @@ from hybridneat.encodings.searches.breeder import Breeder
 from hybridneat.encodings.searches.ledger import (
     CPPNS,
     EXPLORER,
+    MENDER,
     MUTATION,
     POLISHER,
     SEARCHERS,
     Ledger,
 )
+from hybridneat.encodings.searches.mender import Mender
 from hybridneat.encodings.searches.sampling import BOUND, Mirrored, SeparableCMA, Strategy
 from hybridneat.encodings.searches.strategies import SteppingSearch
 from hybridneat.plugins.encoding import Genomes, count, individual, join, take
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.evaluation import Numbers
 from hybridneat.plugins.kernels.wiring import Floats
+from hybridneat.plugins.networks.layers import Layers
 from hybridneat.plugins.search import Fitness, Memory, part_of
 from hybridneat.plugins.settings import setting
 
@@ -27,6 +30,8 @@ Searcher = Breeder | Strategy
 # As factors of `step_size`. The explorer's are those of its first start and of its restarts.
 _EXPLORER_STEPS, _POLISHER_STEP = (0.8, 3.0, 0.25), 0.3
 _COLLAPSED = 1e-7
+_MENDER_TRIAL = 3  # turns, where a generation has a row for each link
+_RESTING_BIAS = 0.3  # a factor on the steps of an output's bias
 # The refiners gain at once on what the explorer finds, and would starve it just where it does well.
 _CONTENDER_SHARE = 0.6
 
@@ -34,7 +39,18 @@ _CONTENDER_SHARE = 0.6
 def _restored(which: int, memory: Memory) -> Searcher:
     if which in (CPPNS, MUTATION):
         return Breeder.restored(memory)
+    if which == MENDER:
+        return Mender.restored(memory)
     return (SeparableCMA if "paths" in memory else Mirrored).restored(memory)
+
+
+def _at_rest(explorer: Mirrored, substrate: Layers) -> Mirrored:
+    """A motor's bias gains at once, by holding a limb bent, and then hides the gaits that swing."""
+    source, target, _ = substrate.links
+    first, stop = substrate.starts[substrate.output_layer :][:2]
+    drives = (first <= target) & (target < stop)
+    factors = np.where(drives & (source < 0), _RESTING_BIAS, 1)
+    return Mirrored(np.where(drives, 0, explorer.mean), explorer.steps * factors)
 
 
 class PortfolioSearch(SteppingSearch):
@@ -48,17 +64,24 @@ class PortfolioSearch(SteppingSearch):
     adaptive_explorer: bool = setting(
         False, "The explorer suits its moves to the noise, and keeps its rows near the best."
     )
+    mender: bool = setting(False, "Add the mender, and under noise try the refiners in turn.")
     explorer_share: float = setting(0.0, "The explorer's least part of the rows.", ge=0, le=1)
+    explorer_pace: float = setting(1.0, "A factor on how far the explorer moves.", gt=0, le=100)
+    explorer_brakes: bool = setting(False, "It moves less far while its moves undo each other.")
+    resting_outputs: bool = setting(
+        False, "The explorer starts with its outputs at rest, and is slow to change their biases."
+    )
     weight_decay: float = setting(0.0, "The explorer's weights shrink by this a turn.", ge=0, lt=1)
 
     def check_settings(self) -> None:
         if not isinstance(self.encoding, EitherEncoding):
             raise SettingError("A portfolio mixes CPPNs and weights: use the encoding 'either'.")
-        self._either, self._ledger = self.encoding, Ledger()
+        self._either, self._ledger = self.encoding, Ledger(self.mender)
         self._searchers: dict[int, Searcher] = {}
         self._guess: Genomes = {}
 
     def create(self, size: int, rng: np.random.Generator) -> Genomes:
+        self._ledger.mender_trial = _MENDER_TRIAL * (len(self.steps) <= size)
         return self._next(size, False, rng)
 
     def _guessed_weights(self) -> Floats:
@@ -71,8 +94,12 @@ class PortfolioSearch(SteppingSearch):
             return Breeder(self._either.from_weights(self._guessed_weights(), self._guess))
         if which == POLISHER:
             return SeparableCMA(self._guessed_weights()[0], self.steps * _POLISHER_STEP)
+        if which == MENDER:
+            return Mender(self._guessed_weights()[0], self._either.mutation_size, rng)
         factor = _EXPLORER_STEPS[self._ledger.accounts["restarts"][which] % len(_EXPLORER_STEPS)]
         explorer = Mirrored.near_zero(self.steps * factor, rng)
+        if self.resting_outputs:
+            explorer = _at_rest(explorer, self.encoding.substrate)
         explorer.calibrating = self.calibrate
         return explorer
 
@@ -87,6 +114,8 @@ class PortfolioSearch(SteppingSearch):
             searcher = self._searchers[which] = self._searchers.get(which) or self._started(
                 which, rng
             )
+            if isinstance(searcher, Mender):
+                searcher.noisy = noisy
             if isinstance(searcher, Breeder):
                 parts.append(searcher.offspring(self._either, rows, noisy, rng))
             else:
@@ -136,8 +165,12 @@ class PortfolioSearch(SteppingSearch):
     ) -> Genomes:
         scores, adapts = np.clip(fitness.scores, -BOUND, BOUND), self.adaptive_explorer
         if isinstance(explorer := self._searchers.get(EXPLORER), Mirrored):
-            explorer.glides = adapts and not fitness.noisy
-            explorer.settles, explorer.decay = adapts and fitness.noisy, self.weight_decay
+            explorer.glides, explorer.settles = (
+                adapts and not fitness.noisy,
+                adapts and fitness.noisy,
+            )
+            explorer.pace, explorer.brakes = self.explorer_pace, self.explorer_brakes
+            explorer.decay = self.weight_decay
         if self._ledger.accounts["rows"].any():
             self._tell(genomes, scores, fitness.noisy)
         else:
@@ -150,6 +183,9 @@ class PortfolioSearch(SteppingSearch):
             if isinstance(stale, SeparableCMA) and stale.steps.max() > _COLLAPSED:
                 stale.mean = self._guessed_weights()[0].astype(float)  # it keeps what it has learnt
                 self._searchers[which] = stale
+            if isinstance(stale, Mender):
+                stale.move_to(self._guessed_weights()[0])
+                self._searchers[which] = stale
         return self._next(count(genomes), fitness.noisy, rng)
 
     def favourite(self) -> int | None:
@@ -158,7 +194,7 @@ class PortfolioSearch(SteppingSearch):
     def forget_scores(self) -> None:
         self._ledger.forget_scores()
         for searcher in self._searchers.values():
-            if isinstance(searcher, Breeder):
+            if isinstance(searcher, Breeder | Mender):
                 searcher.forget_scores()
 
     def memory(self) -> Memory:

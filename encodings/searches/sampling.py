@@ -22,6 +22,8 @@ BOUND = 1e150  # scores are held within this, so that their squares are finite
 _MOST_LAG = 10  # the worst score counts as at most so many times the best one's lead behind
 _MOMENTUM, _GLIDING_STEP = 0.6, 0.5  # without noise: what it keeps of its last move, and of a step
 _SETTLING = 16  # under noise: the pairs for each weight after which it moves half as far
+# A move's agreement with the path counts in standard deviations, of which it may lack the slack.
+_BRAKING, _SLACK, _LEAST_HELD, _PATH_TURNS = 0.06, 0.4, 0.02, 5
 _GAINS = 1.5  # its pairs are scaled by up to e to this power, either way
 
 
@@ -102,11 +104,15 @@ class Mirrored(Strategy):
     Attributes:
         glides: whether it tries smaller steps, and makes a part of its last `move` again.
         settles: whether it moves less far, the more `pairs` it has tried.
+        pace: how far it moves before it has settled, as a factor.
+        brakes: whether it moves less far, by the factor `held`, while its moves undo its `path`.
         decay: the part by which the mean shrinks in a turn.
     """
 
-    glides, settles, decay, pairs = False, False, 0.0, 0
+    glides, settles, pace, decay, pairs = False, False, 1.0, 0.0, 0
+    brakes, held = False, 1.0
     move: Any = 0.0
+    path: Any = 0.0
 
     def __init__(self, mean: Any, steps: Numbers) -> None:
         super().__init__(mean, steps)
@@ -144,14 +150,28 @@ class Mirrored(Strategy):
         plus, minus = weights[-2 * pairs :].reshape(2, pairs, -1)
         utilities = self.utilities(scores[-2 * pairs :].reshape(2, pairs))
         self.pairs += pairs
-        pace = 1 / (1 + self.settles * self.pairs / (_SETTLING * len(self.mean)))
+        pace = 1 / (
+            1 / (self.pace * self.held) + self.settles * self.pairs / (_SETTLING * len(self.mean))
+        )
         move = pace * _weighted_sum(utilities / 2, plus - minus)
+        if self.brakes:
+            self._brake(move / self.steps)
         self.move = move + _MOMENTUM * self.move if self.glides else move
         self.mean = (1 - pace * self.decay) * self.mean + self.move
         if self.calibrating:
             self._calibrate(scores[-2 * pairs :])
         rate = np.clip(15 / self.turns, 0.1, 0.5)  # it reaches back two turns at first, later ten
         self.average = self.average + rate * (self.mean - self.average)
+
+    def _brake(self, move: Numbers) -> None:
+        """With many more weights than pairs, most of a move is chance, and later ones undo it."""
+        length, before = math.sqrt(np.square(move).sum()), math.sqrt(np.square(self.path).sum())
+        if length and before:
+            deviations = (move * self.path).sum() / (length * before) * math.sqrt(len(move))
+            change = math.exp(_BRAKING * (np.clip(deviations, -3, 3) + _SLACK))
+            self.held = float(np.clip(self.held * change, _LEAST_HELD, 1))
+        if length:
+            self.path = self.path + (move / length - self.path) / _PATH_TURNS
 
     def _calibrate(self, scores: Numbers) -> None:
         """`trend` is the latest rank correlation between a pair's size and its scores."""

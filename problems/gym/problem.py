@@ -110,6 +110,8 @@ class Gymnasium(Problem):
         # at any scale of its weights, so they decay, or in time no step would change it.
         steps = {"step_size": 8 / actions.size**1.5} if actions.is_box else {}
         steps = steps or {"step_size": 2.0, "weight_decay": 0.03}
+        if actions.is_box and actions.size > 1:
+            steps |= {"resting_outputs": True, "explorer_pace": 1.5}
         share = {"explorer_share": 0.75} if plain and is_ours else {}  # a line says little
         return shared | steps | share | {"population": 32, "generations": 600}
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from deap import base, tools
 
-from hybridneat.encodings.searches.ledger import EXPLORER, Ledger
+from hybridneat.encodings.searches.ledger import EXPLORER, REFINERS, Ledger
+from hybridneat.encodings.searches.sampling import Mirrored
 from hybridneat.plugins import Phase, Problem, Substrate
 from hybridneat.problems import BitMirroring, DoublePole, Gymnasium, Retina, TargetWeights
 from hybridneat.runners import Optimizer, load, run
@@ -69,7 +70,7 @@ def test_under_noise_it_does_not_decay():
 @pytest.mark.parametrize(("slope", "restarts"), [(0, range(18, 21)), (0.1, [0])])
 def test_under_noise_an_explorer_restarts_only_if_it_stands_still(slope, restarts):
     def restarted(seed):
-        ledger, noise = Ledger(), np.random.default_rng(seed)
+        ledger, noise = Ledger(True), np.random.default_rng(seed)
         for turn in range(80):
             ledger.allot(30, explorer_share=1)
             ledger.note(EXPLORER, value := slope * turn + noise.normal(), None)
@@ -83,7 +84,7 @@ def test_under_noise_an_explorer_restarts_only_if_it_stands_still(slope, restart
 
 @pytest.mark.parametrize("share", [0.5, 0.75, 1])
 def test_the_explorer_keeps_its_share_however_the_others_do(share):
-    ledger = Ledger()
+    ledger = Ledger(True)
     ledger.generations, ledger.main = 1000, 0
     rows = sum(ledger.allot(31, share).copy() for _ in range(200))
     assert rows.sum() == 31 * 200 and rows[EXPLORER] / rows.sum() > share - 0.01
@@ -107,6 +108,69 @@ def test_cppns_carry_it_where_the_geometry_is_regular():
     options = {"population": 300, "generations": 30, "seed": 6}
     ours, blind = (run(BitMirroring(), name, **options) for name in ("recommended", "sep-cma-es"))
     assert ours.champion.metric > 0.95 and blind.champion.metric < 0.7
+
+
+def test_the_mender_makes_the_exceptions_to_a_pattern():
+    def metric(problem, generations, mender):
+        options = {"population": 200, "generations": generations, "mender": mender}
+        runs = (run(problem, "recommended", seed=seed, **options) for seed in range(3))
+        return np.median([result.champion.metric for result in runs])
+
+    weights, bits = TargetWeights(regularity=0.8), BitMirroring(size=5, column_regularity=0.6)
+    assert metric(weights, 70, True) < metric(weights, 70, False) / 10
+    assert 1 - metric(bits, 100, True) < (1 - metric(bits, 100, False)) / 3
+
+
+def test_under_noise_each_refiner_has_its_trial_while_nobody_gains():
+    ledger, mains = Ledger(True), []
+    for _ in range(100):
+        for searcher in np.flatnonzero(ledger.allot(100, 0)).tolist():
+            ledger.note(searcher, -9.0 * (searcher == EXPLORER), None)
+        ledger.elect(0.0)
+        ledger.review(np.full(100, -1.0), noisy=True, audits=False)
+        mains.append(ledger.main)
+    assert all(mains.count(refiner) >= 19 for refiner in REFINERS)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_braking_explorer_comes_closer_where_the_weights_are_many(noise):
+    wanted = np.random.default_rng(0).normal(size=300)
+
+    def error(brakes):
+        explorer, rng = Mirrored(np.zeros(300), np.ones(300)), np.random.default_rng(1)
+        explorer.brakes = brakes
+        for _ in range(400):
+            rows = explorer.sample(41, rng)
+            explorer.learn(rows, rng.normal(0, noise, 41) - np.square(rows - wanted).sum(axis=1))
+        return np.square(explorer.average - wanted).mean()
+
+    assert error(True) < error(False) / 2
+
+
+def test_resting_outputs_start_still_and_their_biases_step_less():
+    substrate = Substrate.grids(3, 4, 2, bias=1.0)
+    source, target, _ = substrate.links
+    drives = target >= 7
+
+    def explorers_rows(resting):
+        options = {"population": 3000, "explorer_share": 1, "resting_outputs": resting, "seed": 0}
+        return Optimizer(substrate, "recommended", **options).ask().weights
+
+    usual, resting = explorers_rows(False), explorers_rows(True)
+    assert usual[0].all() and np.array_equal(resting[0], np.where(drives, 0, usual[0]))
+    expected = np.where(drives & (source < 0), 0.3, 1)
+    assert resting.std(axis=0) / usual.std(axis=0) == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_explorers_pace_scales_its_first_move():
+    def first_move(pace):
+        options = {"explorer_share": 1, "explorer_pace": pace, "seed": 0}
+        optimizer = Optimizer(Sphere.substrate, "recommended", **options)
+        networks = optimizer.ask()
+        optimizer.tell(Sphere().evaluate_batch(networks, None))
+        return optimizer.ask().weights[1] - networks.weights[0]
+
+    assert first_move(3) == pytest.approx(3 * first_move(1), abs=1e-5)
 
 
 def test_it_balances_two_poles_without_velocities():
