@@ -4,15 +4,15 @@ Bytecode is what really runs. Source may be missing, as at a prompt, or edited s
 """
 
 import dis
+import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 _PADDING = {"NOP", "EXTENDED_ARG", "RESUME", "NOT_TAKEN"}  # these come and go with the layout
 _LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF"}
-_ATTRIBUTES = {"LOAD_ATTR", "LOAD_METHOD"}
+_ON_LOCALS = re.compile(r"(_?(LOAD|STORE)_FAST(_BORROW)?)+")
 
 
 class Reference(NamedTuple):
@@ -38,21 +38,32 @@ def _constant(value: Any) -> str:
     return repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)
 
 
+def _single(one: dis.Instruction) -> list[str]:
+    """Return what it does to local variables. Two such steps are fused if they share a line."""
+    steps, arg = re.findall(r"(?:LOAD|STORE)_FAST", one.opname), one.arg or 0
+    places = divmod(arg, 16) if len(steps) == 2 else (arg,)
+    return [f"{step} {place}" for step, place in zip(steps, places, strict=True)]
+
+
 def _operations(code: CodeType) -> str:
-    listed = list(dis.get_instructions(code))
-    counts = accumulate((one.opname not in _PADDING for one in listed), initial=0)
-    place = dict(zip((one.offset for one in listed), counts, strict=False))
-    lines = []
-    for one in (one for one in listed if one.opname not in _PADDING):
-        operand: Any = one.arg
+    listed, lines, place, jumps = list(dis.get_instructions(code)), list[str](), {}, {}
+    for one in listed:
+        place[one.offset], operand = len(lines), cast(Any, one.arg)
+        if one.opname in _PADDING:
+            continue
+        if _ON_LOCALS.fullmatch(one.opname):
+            lines += _single(one)
+            continue
+        if one.opname == "STORE_NAME" and one.argval == "__firstlineno__":
+            lines.pop()  # a class notes where it stands
         if one.opcode in dis.hasconst:
             operand = _constant(code.co_consts[one.arg or 0])
         elif one.opcode in dis.hasname or one.opcode in dis.hasfree:
             operand = one.argval
-        elif one.opcode in dis.hasjrel:
-            operand = place.get(one.argval)
+        elif one.opcode in dis.hasjump:
+            operand, jumps[len(lines)] = "", one.argval
         lines.append(f"{one.opname} {operand}")
-    return "\n".join(lines)
+    return "\n".join(f"{line}{place.get(jumps.get(at), '')}" for at, line in enumerate(lines))
 
 
 def _references(code: CodeType) -> Iterator[Reference]:
@@ -63,11 +74,9 @@ def _references(code: CodeType) -> Iterator[Reference]:
         path, at = [], start + 1
         while at + 1 < len(listed):
             step, after = listed[at], listed[at + 1]
-            if step.opname in _ATTRIBUTES:
+            if step.opname == "LOAD_ATTR":
                 path.append((".", step.argval))
-            elif step.opname == "LOAD_CONST" and (
-                after.opname == "BINARY_SUBSCR" or after.argrepr == "[]"
-            ):
+            elif step.opname == "LOAD_CONST" and after.argrepr == "[]":
                 path.append(("[]", step.argval))
                 at += 1
             else:

@@ -46,6 +46,7 @@ _NOT_SCORING = {
     "check_settings",
     "__init__",
 }
+_NOT_BEHAVIOUR = {"__repr__", "__str__", "__annotate_func__", "__annotate__", "__replace__"}
 _DEEPEST, _MOST_NAMED_FILES, _FILE_BYTES = 60, 100, 2**28
 _MISSING = object()
 
@@ -244,7 +245,7 @@ class Walk:
         for base in (base for base in cls.__mro__ if self._is_own(base.__module__)):
             for key, member in sorted(vars(base).items()):
                 special = key.startswith(("__", "_abc_"))
-                if not special or (callable(member) and key not in ("__repr__", "__str__")):
+                if not special or (callable(member) and key not in _NOT_BEHAVIOUR):
                     yield key, member
 
     def _class(self, name: str, cls: type) -> None:

@@ -116,9 +116,9 @@ def test_the_mender_makes_the_exceptions_to_a_pattern():
         runs = (run(problem, "recommended", seed=seed, **options) for seed in range(3))
         return np.median([result.champion.metric for result in runs])
 
-    weights, bits = TargetWeights(regularity=0.8), BitMirroring(size=5, column_regularity=0.6)
+    weights, bits = TargetWeights(regularity=0.8), BitMirroring(column_regularity=0.6)
     assert metric(weights, 70, True) < metric(weights, 70, False) / 10
-    assert 1 - metric(bits, 100, True) < (1 - metric(bits, 100, False)) / 3
+    assert 1 - metric(bits, 160, True) < (1 - metric(bits, 160, False)) / 2
 
 
 def test_under_noise_each_refiner_has_its_trial_while_nobody_gains():

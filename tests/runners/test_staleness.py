@@ -14,6 +14,7 @@ from hybridneat.encodings.direct import DirectEncoding
 from hybridneat.plugins import FolderError, Phase, Problem, Substrate
 from hybridneat.problems import BitMirroring, Retina, TargetWeights
 from hybridneat.runners import Study, load, run
+from hybridneat.runners.store.bytecode import read
 
 SMALL = {"population": 8, "seed": 1}
 HEAD = """
@@ -111,6 +112,9 @@ def test_an_edit_is_refused_and_a_comment_is_not(kind, tmp_path):
             "def f(n):\n x = total(n)\n return x",
             "def f(n):\n 'Sum.'\n y = total(n)\n pass\n return y",
         ),
+        ("def f(n):\n a, b = total(n), 2\n return a * b", ("a * b", "(a\n * b)")),
+        ("def f(n):\n class C: k = 2\n return total(n) * C.k", ("def", "\n\ndef")),
+        (HIDDEN["method"], ("class P(Problem):", "\n\nclass P(Problem):\n    size: int = 3")),
         ("C = dict(k=1, n=3)\nf = lambda n: total(n) * C['k']", ("n=3", "n=5")),
         ("C = argparse.Namespace(k=1, n=3)\nf = lambda n: total(n) * C.k", ("n=3", "n=5")),
         (
@@ -124,6 +128,15 @@ def test_an_edit_that_cannot_change_a_score_resumes(before, after):
     run(cell(before), generations=3, out="run", **SMALL)
     after = after if isinstance(after, str) else before.replace(*after)
     assert len(run(cell(after), generations=5, out="run", **SMALL).history) == 5
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("a - b", "b - a"), ("a if b else 0", "a if not b else 0"), ("a[0]", "a[1]"), ("a", "b")],
+)
+def test_bytecode_tells_expressions_apart(before, after):
+    one, other = (eval(f"lambda a, b: {text}").__code__ for text in (before, after))
+    assert read(one).operations != read(other).operations
 
 
 def test_counters_caches_and_logs_are_not_edits():
