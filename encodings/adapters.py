@@ -4,7 +4,7 @@ Every adapter keeps every network exactly.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import neat
 
@@ -25,10 +25,8 @@ from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.networks.substrate import Substrate
 from hybridneat.plugins.registry import register
 
-Kind = TypeVar("Kind", bound=Encoding)
 
-
-def _expect(encoding: Encoding, kind: type[Kind], adapter: str) -> Kind:
+def _expect[Kind: Encoding](encoding: Encoding, kind: type[Kind], adapter: str) -> Kind:
     if not isinstance(encoding, kind):
         raise SettingError(
             f"The adapter {adapter!r} needs {kind.__name__} where it meets "

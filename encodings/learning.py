@@ -49,7 +49,7 @@ class LearningEncoding(CPPNEncoding):
         widths = self.substrate.inputs, self.substrate.outputs
         try:
             inputs, targets = (np.array(part, np.float32, order="C") for part in examples)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             inputs = targets = np.zeros((0, 0), np.float32)
         fits = (inputs.shape, targets.shape) == tuple(
             (*inputs.shape[:1], width) for width in widths

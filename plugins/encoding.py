@@ -119,7 +119,7 @@ class Encoding(Configurable, ABC):
             raise SettingError(f"{type(self).__name__} starts only from its own arrays, by name.")
         return {name: array.copy() for name, array in population.items()}
 
-    def regular_part(self, genome: Genomes) -> "tuple[Encoding, Genomes] | None":
+    def regular_part(self, genome: Genomes) -> tuple[Encoding, Genomes] | None:
         """Return a CPPN that a genome holds, with its encoding, for `start` to fall back on."""
         return None
 

@@ -38,7 +38,7 @@ class Evaluations(NamedTuple):
     objectives: Numbers
     descriptors: Numbers
 
-    def take(self, rows: Any) -> "Evaluations":
+    def take(self, rows: Any) -> Evaluations:
         return Evaluations(*(array[rows] for array in self))
 
 

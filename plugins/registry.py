@@ -8,11 +8,10 @@ from functools import cached_property, reduce
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from hybridneat.plugins.errors import HybridneatError, SettingError, unknown
 
-Plugin = TypeVar("Plugin")
 FILE_MODULE_PREFIX = "_hybridneat_file_"
 
 
@@ -42,7 +41,7 @@ class Catalogue:
             found.setdefault(point.name, {})[point.value] = point
         return found
 
-    def __call__(self, name: str) -> Callable[[Plugin], Plugin]:
+    def __call__[Plugin](self, name: str) -> Callable[[Plugin], Plugin]:
         """Return a decorator that registers a plugin as `name`. A clash is a SettingError."""
         if not isinstance(name, str) or not name or ":" in name:
             raise SettingError(f'Give the {self.kind} a name without a colon, such as ("my-name").')

@@ -42,17 +42,17 @@ class Elites(NamedTuple):
     facts: Memory
 
     @classmethod
-    def among(cls, genomes: Genomes, fitness: Fitness) -> "Elites":
+    def among(cls, genomes: Genomes, fitness: Fitness) -> Elites:
         """Return a whole population as candidates."""
         nothing = np.empty((len(fitness.scores), 0))
         objectives, descriptors = (nothing if own is None else own for own in fitness[2:4])
         return cls(genomes, fitness.scores, objectives, descriptors, {})
 
-    def take(self, rows: Any, **facts: Any) -> "Elites":
+    def take(self, rows: Any, **facts: Any) -> Elites:
         scores, objectives, descriptors = (array[rows] for array in self[1:4])
         return Elites(take(self.genomes, rows), scores, objectives, descriptors, facts)
 
-    def after(self, earlier: "Elites | None") -> "Elites":
+    def after(self, earlier: Elites | None) -> Elites:
         """Return the `earlier` ones, if any, and then these."""
         if earlier is None:
             return self
@@ -66,7 +66,7 @@ class Elites(NamedTuple):
         return memory | {f"elite.facts.{name}": array for name, array in self.facts.items()}
 
     @classmethod
-    def of(cls, memory: Memory) -> "Elites | None":
+    def of(cls, memory: Memory) -> Elites | None:
         """Return those in a search's memory, if it has any."""
         if not (own := part_of(memory, "elite")):
             return None

@@ -64,7 +64,7 @@ def _declare(name: str, annotation: Any, default: Any) -> Declaration:
 
 
 @_per_class
-def _attributes(cls: type["Configurable"]) -> dict[str, Declaration]:
+def _attributes(cls: type[Configurable]) -> dict[str, Declaration]:
     return {
         name: _declare(name, hint, getattr(cls, name, REQUIRED))
         for name, hint in typing.get_type_hints(cls, include_extras=True).items()
@@ -74,7 +74,7 @@ def _attributes(cls: type["Configurable"]) -> dict[str, Declaration]:
 
 
 @_per_class
-def _parameters(cls: type["Configurable"]) -> dict[str, Declaration]:
+def _parameters(cls: type[Configurable]) -> dict[str, Declaration]:
     hints = typing.get_type_hints(cls.__init__, include_extras=True)
     return {
         name: _declare(name, hints.get(name, Any), parameter.default)
@@ -85,14 +85,14 @@ def _parameters(cls: type["Configurable"]) -> dict[str, Declaration]:
 
 
 @_per_class
-def _declared(cls: type["Configurable"]) -> dict[str, Declaration]:
+def _declared(cls: type[Configurable]) -> dict[str, Declaration]:
     parameters = inspect.signature(cls.__init__).parameters.values()
     open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     return {**(_attributes(cls) if open_ended else {}), **_parameters(cls)}
 
 
 @_per_class
-def _signature(cls: type["Configurable"]) -> inspect.Signature:
+def _signature(cls: type[Configurable]) -> inspect.Signature:
     """Return the constructor's signature, with the settings that `**settings` stands for."""
     own = list(inspect.signature(cls.__init__).parameters.values())[1:]
     named = {p.name: p for p in own if p.kind is not p.VAR_KEYWORD}

@@ -38,7 +38,7 @@ class Operators(NamedTuple):
     compatibility: Compatibility
 
     @classmethod
-    def of(cls, config: Any) -> "Operators":
+    def of(cls, config: Any) -> Operators:
         """Return those of a GenomeConfig, or of a DefaultGenomeConfig that the kernels cover."""
         definitions = config.activation_defs
         codes = [activation_code(name, definitions) for name in config.activation_options if name]
@@ -89,7 +89,7 @@ class Operators(NamedTuple):
 class Start(tuple[Any, ...]):
     """In version 0.1's checkpoints: the inputs, the outputs, their function, and more."""
 
-    def __new__(cls, *fields: Any) -> "Start":
+    def __new__(cls, *fields: Any) -> Start:
         return super().__new__(cls, fields)
 
 

@@ -82,7 +82,7 @@ class CPPNGenome(neat.DefaultGenome):
     _origin: Any = None
 
     @classmethod
-    def in_arrays(cls, key: int, brood: Brood, row: int = 0, config: Any = None) -> "CPPNGenome":
+    def in_arrays(cls, key: int, brood: Brood, row: int = 0, config: Any = None) -> CPPNGenome:
         """Return a genome that stands for one row of a brood."""
         genome = cls.__new__(cls)
         genome.key, genome.fitness = key, None
@@ -184,7 +184,7 @@ class CPPNGenome(neat.DefaultGenome):
         nodes, links, inputs, _ = brood.genes["sizes"].item(self._row)
         return nodes - inputs, int(brood.genes["links"]["enabled"][self._row, :links].sum())
 
-    def get_pruned_copy(self, genome_config: Any) -> "CPPNGenome":
+    def get_pruned_copy(self, genome_config: Any) -> CPPNGenome:
         pruned = CPPNGenome(None)
         pruned.__dict__.update(vars(super().get_pruned_copy(genome_config)), _origin=genome_config)
         return pruned

@@ -52,7 +52,7 @@ def _unboxed(exemplar: Genomes, kind: type[CPPNGenome] = CPPNGenome) -> Any:
 class _SpeciesView(neat.species.Species):
     """One species as neat-python's reporters read it. Its members are listed only on demand."""
 
-    def __init__(self, owner: "CPPNSpeciesSet", label: int, record: Any) -> None:
+    def __init__(self, owner: CPPNSpeciesSet, label: int, record: Any) -> None:
         self.key, self.created, self.last_improved, best = record
         self.fitness = None if best == -np.inf else best
         self.adjusted_fitness = None

@@ -23,7 +23,7 @@ class Space(NamedTuple):
     sign: int  # 1 if the outputs are higher on it than the inputs, and else -1
 
     @classmethod
-    def of(cls, substrate: Substrate) -> "Space":
+    def of(cls, substrate: Substrate) -> Space:
         """Use the last axis that parts the inputs from the outputs, or else add one."""
         inputs, outputs = substrate.layers[0], substrate.layers[substrate.output_layer]
         bias, axis = substrate.bias_position, substrate.dimensions
@@ -81,7 +81,7 @@ class Tree(NamedTuple):
     heights: Floats  # how far each of those is along the flow
 
     @classmethod
-    def of(cls, space: Space, depth: int) -> "Tree":
+    def of(cls, space: Space, depth: int) -> Tree:
         axes, corners, cells = space.axes, _corners(space.axes), np.zeros((1, space.axes), int)
         centres, points, point, beside = (list[Any]() for _ in range(4))
         for level in range(depth + 1):

@@ -48,7 +48,7 @@ class DirectEncoding(DirectGenes):
         try:
             rows = population["weights"] if isinstance(population, dict) else list(population)
             weights = np.array(rows, np.float32)
-        except (TypeError, ValueError, KeyError):
+        except TypeError, ValueError, KeyError:
             weights = np.zeros(0, np.float32)
         if weights.shape[1:] != (links,) or not np.isfinite(weights).all():
             raise SettingError(

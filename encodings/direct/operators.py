@@ -7,7 +7,7 @@ distributions of DEAP's `cxUniform` and `mutGaussian`, but are compiled and make
 
 import math
 import random
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,6 @@ from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.compiled import kernel
 from hybridneat.plugins.kernels.draws import deviation, uniform
 from hybridneat.plugins.kernels.wiring import Floats
-
-AnyIndividual = TypeVar("AnyIndividual")
 
 
 @kernel
@@ -55,7 +53,7 @@ def _view(individual: Any) -> NDArray[Any]:
     return genes
 
 
-def cx_uniform(
+def cx_uniform[AnyIndividual](
     ind1: AnyIndividual, ind2: AnyIndividual, indpb: float = 0.5
 ) -> tuple[AnyIndividual, AnyIndividual]:
     """Swap each gene of two individuals with probability `indpb`, in place."""
@@ -69,7 +67,7 @@ def cx_uniform_all(weights: Floats, matings: Matings, rng: np.random.Generator) 
     return cross(weights, matings.mothers, matings.fathers, from_father)
 
 
-def mut_uniform(
+def mut_uniform[AnyIndividual](
     individual: AnyIndividual, size: float = 1.5, indpb: float = 0.001, limit: float = 3.0
 ) -> tuple[AnyIndividual]:
     """Add up to plus or minus `size` to each gene with probability `indpb`, and clip it."""
@@ -93,7 +91,7 @@ def mut_uniform_all(
     return sites[1]
 
 
-def mut_gaussian(
+def mut_gaussian[AnyIndividual](
     individual: AnyIndividual, mu: float, sigma: float, indpb: float
 ) -> tuple[AnyIndividual]:
     """Add a normal number to each gene with probability `indpb`, in place.

@@ -23,9 +23,9 @@ _CHANGE = np.dtype(
         ("lost", "?"),
     ]
 )
-_HEAVY = 0.05  # the part of the new changes that clear or double a heavy weight
-_COPIES = 0.05  # and that copy any other weight
-_FINE = 0.9, 0.1  # the part of the steps that are fine, without noise and with it
+_COPIES = 0.05  # the part of the new changes that copy another weight
+# Without noise and with it: the parts that clear or double a heavy weight, and that are fine steps.
+_HEAVY, _FINE = (0.05, 0.15), (0.9, 0.1)
 _FIRST_STEP, _COARSE_STEP = 0.5, 0.7  # as parts of `reach`
 _LEAST_STEP = 1e-7  # as a part of its weight: float32 has no finer one, so it starts over
 _SPREAD = 2.0  # a step is up to this many times longer or shorter than its usual length
@@ -83,7 +83,7 @@ class Mender(Strategy):
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         again = self.changes[: int(_RETESTS * size)]
         new = np.zeros(size - 1 - len(again), _CHANGE)
-        heavy = int(_HEAVY * len(new))
+        heavy = int(_HEAVY[self.noisy] * len(new))
         parts = self._swept(len(new) - heavy, rng), self._heavy(heavy, rng)
         new["link"], new["weight"] = map(np.concatenate, zip(*parts, strict=True))
         rows = np.tile(self.mean.astype(np.float32), (size, 1))

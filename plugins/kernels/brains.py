@@ -29,7 +29,7 @@ class Brains(NamedTuple):
     wanted: Floats  # (outputs + memory, WIDTH): their outputs, and then their states
 
     @classmethod
-    def of(cls, networks: Any) -> "Brains":
+    def of(cls, networks: Any) -> Brains:
         topology, genes = networks.topology, networks.genes
         slots = topology.inputs + topology.memory + topology.wiring.nodes.shape[1]
         heights = genes.shape[1], slots, topology.wiring.outputs.shape[1]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from filelock import FileLock
@@ -19,7 +19,6 @@ from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
 from numba.core.types import unliteral
 
-Compilable = TypeVar("Compilable", bound=Callable[..., Any])
 _HELPER: dict[str, Any] = {
     "_nrt": False,
     "no_cpython_wrapper": True,
@@ -69,7 +68,7 @@ def _compile_in_turn(dispatcher: Any, signature: Any) -> Any:
         return type(dispatcher).compile(dispatcher, signature)
 
 
-def kernel(function: Compilable) -> Compilable:
+def kernel[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
     """Compile a function that Python calls, and keep the machine code on disk if it can."""
     dispatcher: Any = njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # numba has found no folder that it may write to
@@ -93,7 +92,9 @@ def bound(function: Any, first: Sequence[Any], rest: Sequence[Any]) -> Callable[
     return partial(_entries[key], *first)
 
 
-def _for_kernels(function: Compilable, **options: Any) -> Compilable:
+def _for_kernels[Compilable: Callable[..., Any]](
+    function: Compilable, **options: Any
+) -> Compilable:
     """numba would compile it anew for each constant that it is called with."""
     dispatcher: Any = njit(**_HELPER, **options)(function)
     template = dispatcher.get_call_template
@@ -101,7 +102,7 @@ def _for_kernels(function: Compilable, **options: Any) -> Compilable:
     return cast(Compilable, dispatcher)
 
 
-def helper(function: Compilable) -> Compilable:
+def helper[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
     """Compile a function that only kernels call. It must not create or return arrays.
 
     It counts no references, so passing arrays to it costs nothing.
@@ -109,7 +110,7 @@ def helper(function: Compilable) -> Compilable:
     return _for_kernels(function, forceinline=False)
 
 
-def inlined(function: Compilable) -> Compilable:
+def inlined[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
     """As `helper`, for a function in a hot loop: its code is copied into each caller."""
     return _for_kernels(function, forceinline=True)
 

@@ -7,7 +7,7 @@ numbers mix with lanes, and a comparison gives 1 where it holds and 0 elsewhere.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -24,7 +24,7 @@ from numba.extending import (
 )
 
 WIDTH = 16
-Lanes: TypeAlias = Any
+type Lanes = Any
 """Annotates a value that has this module's type once compiled."""
 
 Emit = Callable[..., Any]  # takes an IR builder and IR values, and returns an IR value

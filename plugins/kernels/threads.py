@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Answer = TypeVar("Answer")
 OUR_THREAD = "hybridneat"  # starts the name of a thread that draws no random numbers
 _WORTH_A_THREAD = 120_000  # nanoseconds
 _PARTS_PER_THREAD = 8
@@ -38,7 +37,7 @@ def using_threads(count: int) -> Iterator[None]:
             _helpers.reset(token)
 
 
-def in_parts(
+def in_parts[Answer](
     work: Callable[[slice], Answer], rows: int, nanoseconds: float, fewest: int = 1
 ) -> list[Answer]:
     """Return `work` of consecutive slices of the rows: of one, unless it takes long enough.

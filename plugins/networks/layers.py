@@ -331,7 +331,7 @@ def _connections(given: Sequence[Sequence[int]] | None, layers: int) -> list[tup
         return [(layer - 1, layer) for layer in range(1, layers)]
     try:
         pairs = [(operator.index(source), operator.index(target)) for source, target in given]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pairs = []
     within = all(0 <= source < layers and 0 < target < layers for source, target in pairs)
     if not within or len({*pairs}) < len(pairs) or len({b for _, b in pairs}) < layers - 1:
@@ -346,7 +346,7 @@ def _reals(name: str, given: Any) -> Any:
     """Return time constants as a float or a list of floats."""
     try:
         values = np.array(1 if given is None else given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.zeros(1)
     if values.ndim > 1 or not (values.size and np.isfinite(values).all() and values.min() >= 1):
         raise SettingError(f"{name} = {given!r:.60} must be in steps, and at least 1.")

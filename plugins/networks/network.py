@@ -96,7 +96,7 @@ class Networks(Sequence["Network"]):
         topology = self.topology
         return step_rows(*topology.wiring, self.genes, topology.opcodes, owners, inputs, state)
 
-    def normalised(self, normaliser: Normaliser | None) -> "Networks":
+    def normalised(self, normaliser: Normaliser | None) -> Networks:
         """Return networks that first shift and scale their inputs by these statistics."""
         if normaliser is None:
             return self
@@ -121,9 +121,9 @@ class Networks(Sequence["Network"]):
         return len(self.genes)
 
     @overload
-    def __getitem__(self, index: int) -> "Network": ...
+    def __getitem__(self, index: int) -> Network: ...
     @overload
-    def __getitem__(self, index: slice | NDArray[np.integer]) -> "Networks": ...
+    def __getitem__(self, index: slice | NDArray[np.integer]) -> Networks: ...
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, int | np.integer):
             row = range(len(self.genes))[index]
@@ -132,10 +132,10 @@ class Networks(Sequence["Network"]):
             index = np.arange(len(self))[index]  # the kernels need contiguous rows
         return self._part(index)
 
-    def _part(self, rows: Any) -> "Networks":
+    def _part(self, rows: Any) -> Networks:
         return Networks(self.topology.rows(rows), self.genes[rows], self.substrate)
 
-    def __iter__(self) -> Iterator["Network"]:
+    def __iter__(self) -> Iterator[Network]:
         if not self.topology.is_shared:
             return (Network(self._part(slice(row, row + 1))) for row in range(len(self)))
         return (
@@ -208,7 +208,7 @@ class Network:
         out, state = self.batch.step(row[None], batched)
         return out[0], state[0]
 
-    def copy(self) -> "Network":
+    def copy(self) -> Network:
         """Return the network in arrays of its own, which do not keep its population alive."""
         return Network(self.batch[np.zeros(1, int)])
 
@@ -236,7 +236,7 @@ class Network:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Network":
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Network:
         """Return the network that `to_arrays` described, without a substrate, or SettingError."""
         arrays = _checked(arrays)
         names, functions = np.unique(arrays["function"], return_inverse=True)

@@ -13,15 +13,15 @@ _OPSET, _IR_VERSION = 17, 8  # what runtimes since 2022 read
 Value = str  # the name of a tensor of shape (rows, columns)
 
 
-def _scaled(op: str, factor: float, limit: float = np.inf) -> Callable[["Model", Value], Value]:
+def _scaled(op: str, factor: float, limit: float = np.inf) -> Callable[[Model, Value], Value]:
     return lambda m, x: m.op(op, m.op("Clip", m.op("Mul", x, factor), -limit, limit))
 
 
-def _bell(width: float) -> Callable[["Model", Value], Value]:
+def _bell(width: float) -> Callable[[Model, Value], Value]:
     return lambda m, x: m.op("Exp", m.op("Mul", m.op("Mul", x, x), -width))
 
 
-_FUNCTIONS: dict[str, Callable[["Model", Value], Value]] = {
+_FUNCTIONS: dict[str, Callable[[Model, Value], Value]] = {
     "identity": lambda m, x: x,
     "sigmoid": _scaled("Tanh", 0.5),
     "tanh": _scaled("Tanh", 1),

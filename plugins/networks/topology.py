@@ -29,7 +29,7 @@ class Normaliser(NamedTuple):
         return 1 / np.sqrt(self.variance + _LEAST_DEVIATION**2)
 
     @classmethod
-    def of(cls, sums: NDArray[np.float64]) -> "Normaliser":
+    def of(cls, sums: NDArray[np.float64]) -> Normaliser:
         """Read (3, inputs) sums of the inputs' powers: their count, their sum and their squares."""
         mean = sums[1] / sums[0]
         return cls(float(sums[0, 0]), mean, np.maximum(sums[2] / sums[0] - mean**2, 0))
@@ -71,7 +71,7 @@ class Topology:
     normaliser: Normaliser | None = None
 
     @classmethod
-    def of(cls, graph: Graph, function_names: tuple[str, ...]) -> "Topology":
+    def of(cls, graph: Graph, function_names: tuple[str, ...]) -> Topology:
         inputs, nodes, links = graph.inputs, graph.nodes.copy(), np.zeros(len(graph.gene), LINK)
         kept, cell = np.unique(graph.source[graph.delayed], return_inverse=True)
 
@@ -131,7 +131,7 @@ class Topology:
         else:
             activate_many(*arguments, min(tile, patterns.shape[1]), out[rows])
 
-    def rows(self, rows: Any) -> "Topology":
+    def rows(self, rows: Any) -> Topology:
         """Return the topology of the networks that a slice or an index array picks."""
         if self.is_shared:
             return self
@@ -139,7 +139,7 @@ class Topology:
         vars(part).update(functions=self.functions, opcodes=self.opcodes)
         return part
 
-    def normalised(self, normaliser: Normaliser, gene_of_one: int) -> "Topology":
+    def normalised(self, normaliser: Normaliser, gene_of_one: int) -> Topology:
         """Return it with a first node for each input, which the other nodes read in its place."""
         (nodes, links, outputs, sizes), inputs = self.wiring, self.inputs
         first, own = inputs + self.memory, np.arange(inputs)

@@ -10,13 +10,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from hybridneat.plugins.kernels.threads import OUR_THREAD
 
-Answer = TypeVar("Answer")
 _ACQUITTALS = 3
 
 
@@ -123,7 +122,9 @@ class GlobalDraws:
         self.found = False
         self._acquittals = 0
 
-    def call(self, work: Callable[[], Answer], seed: Callable[[], int], repeats: int) -> Answer:
+    def call[Answer](
+        self, work: Callable[[], Answer], seed: Callable[[], int], repeats: int
+    ) -> Answer:
         """Return `work()`. The first call that is seen to draw is made again, with `seed()`.
 
         Beside another thread, which may have made the draws, it is first repeated: `work` is taken
@@ -147,5 +148,5 @@ class GlobalDraws:
 
 def _same(first: Any, second: Any) -> bool:
     if isinstance(first, tuple):
-        return all(map(_same, first, second))
+        return all(map(_same, first, second, strict=True))
     return bool(np.array_equal(first, second))

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from hybridneat.plugins.networks.network import Network, Networks
 from hybridneat.plugins.problem import Problem, overrides, scorer
 from hybridneat.plugins.runtime.randomness import Purpose, position, stream
 
-Answer = TypeVar("Answer")
 Draws = tuple[Any, ...]
 """Names a stream: the arguments of `stream` after the seed."""
 
@@ -49,7 +48,9 @@ def who(problem: Problem, generation: int) -> str:
     return f"{type(problem).__name__}, in generation {generation},"
 
 
-def ask(problem: Problem, generation: int, method: Callable[..., Answer], *args: Any) -> Answer:
+def ask[Answer](
+    problem: Problem, generation: int, method: Callable[..., Answer], *args: Any
+) -> Answer:
     """Call one of the problem's methods. Whatever it raises becomes an EvaluationError."""
     vars(problem)["generation"] = generation
     try:
@@ -62,7 +63,7 @@ def ask(problem: Problem, generation: int, method: Callable[..., Answer], *args:
         ) from error
 
 
-def _on_draws(
+def _on_draws[Answer](
     problem: Problem, draws: Sequence[Draws], work: Callable[..., Answer], repeats: int
 ) -> tuple[Answer, Scored]:
     """Return `work(*rngs)`, with the global generators seeded if it needs them, and how it went."""

@@ -43,13 +43,13 @@ class GymnasiumEngine:
         player.seat(np.arange(width))
         while steps:
             actions = player.act(observations)
-            outcomes = map(call, steps, actions.tolist() if listed else actions)
+            outcomes = map(call, steps, actions.tolist() if listed else actions, strict=True)
             observations, rewards, ended, cut, _ = zip(*outcomes, strict=True)
             player.totals += np.fromiter(rewards, float, len(steps))
             if not (any(ended) or any(cut)):
                 continue
             observations, kept = list(observations), []
-            for seat, over in enumerate(map(max, ended, cut)):
+            for seat, over in enumerate(map(max, ended, cut, strict=True)):
                 if over:
                     player.end(seat)
                     if (episode := next(waiting, None)) is None:

@@ -87,7 +87,7 @@ def aligned(layers: Sequence[Any]) -> list[Coordinates]:
     """Return layers with the same number of axes: each stands at 0 on those that it lacks."""
     try:
         arrays = [np.array(layer, float).reshape(len(layer), -1) for layer in layers]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         arrays = []
     if len(arrays) < 2:
         raise SettingError(

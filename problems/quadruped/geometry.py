@@ -52,7 +52,7 @@ def layers(geometry: Any, leg_order: str, scrambler: np.random.Generator | None)
 def _given(coordinates: Any) -> list[Any]:
     try:
         array = np.array(coordinates, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.zeros(0)
     if array.shape[:1] == (NEURONS,) and array.ndim <= 2:
         return [array] * 3

@@ -70,7 +70,7 @@ class Outcomes(NamedTuple):
     grounded: NDArray[np.float64]  # (trials, legs): the part of the trial that each foot was down
 
     @classmethod
-    def of(cls, ends: Floats, rules: Rules) -> "Outcomes":
+    def of(cls, ends: Floats, rules: Rules) -> Outcomes:
         """Read (trials, ROWS) last states."""
         endings = np.array(ENDINGS)[ends[:, ENDING].astype(int) - 1]
         steps = ends[:, STEPS].astype(float)
@@ -91,7 +91,7 @@ class Trace(NamedTuple):
     ending: str
 
     @classmethod
-    def of(cls, states: Floats, rules: Rules) -> "Trace":
+    def of(cls, states: Floats, rules: Rules) -> Trace:
         """Read (steps, ROWS) states."""
         angles, upper, lower = (
             states[:, r : r + 12].reshape(-1, 4, 3) for r in (ANGLE, UPPER, LOWER)

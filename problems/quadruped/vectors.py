@@ -1,13 +1,11 @@
 """Vectors, as tuples of three lanes, and matrices, as tuples of three rows."""
 
-from typing import TypeAlias
-
 from hybridneat.plugins.kernels.compiled import inlined
 from hybridneat.plugins.kernels.lanes import Lanes, load, spread, store
 from hybridneat.plugins.kernels.wiring import Floats
 
-Vector: TypeAlias = tuple[Lanes, Lanes, Lanes]
-Matrix: TypeAlias = tuple[Vector, Vector, Vector]
+type Vector = tuple[Lanes, Lanes, Lanes]
+type Matrix = tuple[Vector, Vector, Vector]
 
 
 @inlined

@@ -141,7 +141,7 @@ class Plan:
             name: register.function.get(name) for name in register.function.names() if name in named
         }
 
-    def described(self) -> "Plan":
+    def described(self) -> Plan:
         """Return the plan with its `description`."""
         description = {
             "problem": register.problem.name_of(type(self.problem)),
@@ -163,7 +163,7 @@ class Plan:
         run["problem_settings"] = _defaults(type(self.problem))
         return {"run": run, "phases": [stage.defaults() for stage in self.stages]}
 
-    def with_seed(self, seed: int) -> "Plan":
+    def with_seed(self, seed: int) -> Plan:
         """Return the plan of another run, on a copy of the problem."""
         description = {**self.description, "seed": seed}
         return replace(self, problem=self.problem.instance(seed), description=description)

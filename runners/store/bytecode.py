@@ -63,7 +63,9 @@ def _operations(code: CodeType) -> str:
         elif one.opcode in dis.hasjump:
             operand, jumps[len(lines)] = "", one.argval
         lines.append(f"{one.opname} {operand}")
-    return "\n".join(f"{line}{place.get(jumps.get(at), '')}" for at, line in enumerate(lines))
+    for at, offset in jumps.items():
+        lines[at] += str(place[offset])
+    return "\n".join(lines)
 
 
 def _references(code: CodeType) -> Iterator[Reference]:

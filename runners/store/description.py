@@ -86,6 +86,6 @@ def with_defaults(description: Mapping[str, Any], defaults: Mapping[str, Any]) -
         tables = {k: v | (part.get(k) or {}) for k, v in usual.items() if k.endswith("settings")}
         return {**usual, **part, **tables}
 
-    phases = list(map(filled, description["phases"], defaults["phases"]))
+    phases = list(map(filled, description["phases"], defaults["phases"], strict=False))
     phases += description["phases"][len(phases) :]
     return filled(description, defaults["run"]) | {"phases": phases}

@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
     further: Memory  # any packed elites, and the problem's substrate if the champion has none
 
     @classmethod
-    def of(cls, record: dict[str, Any], snapshot: Snapshot, further: Memory) -> "Outcome":
+    def of(cls, record: dict[str, Any], snapshot: Snapshot, further: Memory) -> Outcome:
         champion, confirmed = snapshot.state.champion, snapshot.state.standing.confirmed
         assert champion is not None
         champion = champion if confirmed is None else replace(champion, metric=confirmed)

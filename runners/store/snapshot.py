@@ -95,7 +95,7 @@ class Snapshot(NamedTuple):
     history: History
 
     @classmethod
-    def empty(cls) -> "Snapshot":
+    def empty(cls) -> Snapshot:
         return cls(State(), {})
 
     def rows(self) -> History:
