@@ -28,7 +28,7 @@ from hybridneat.runners.runs.resolve import make_plan
 from hybridneat.runners.store.snapshot import Snapshot
 
 OUT = Path("out/rivals")
-CHOOSING_SEED, REPORTING_SEED = 1000, 2000  # the recipe itself was chosen on seeds below 200
+CHOOSING_SEED, REPORTING_SEED = 1000, 3000  # the recipe itself was chosen on other seeds
 MARKS = np.array([0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.25])
 DIGITS = 6  # a float32 weight has no more
 WHOLE = MARKS.tolist().index(1)

@@ -66,9 +66,12 @@ class BitMirroring(Problem):
         bits, wanted = self._patterns(_EXAMPLES, rng)
         return np.where(bits, 1.0, -1.0), np.where(wanted, 1.0, -1.0)
 
+    def _right(self, networks: Networks, bits: Any, wanted: Any) -> Any:
+        """Return whether each bit is right: (networks, ..., bits)."""
+        return (networks.activate(np.where(bits, 1.0, -1.0)) > 0) == wanted
+
     def _bits_right(self, networks: Networks, patterns: int, rng: np.random.Generator) -> Any:
-        bits, wanted = self._patterns(patterns, rng)
-        right = (networks.activate(np.where(bits, 1.0, -1.0)) > 0) == wanted
+        right = self._right(networks, *self._patterns(patterns, rng))
         return right.transpose(0, 2, 1).reshape(len(networks), -1).sum(axis=1, dtype=np.uint32)
 
     def evaluate_batch(self, networks: Networks, rng: np.random.Generator) -> NDArray[Any]:
@@ -78,8 +81,7 @@ class BitMirroring(Problem):
     def evaluate_draws(self, network: Network, rngs: Sequence[np.random.Generator]) -> NDArray[Any]:
         """Return the score that each generator would give, from one pass over all the patterns."""
         drawn = zip(*(self._patterns(self.patterns, rng) for rng in rngs), strict=True)
-        bits, wanted = map(np.array, drawn)
-        return ((network.activate(np.where(bits, 1.0, -1.0)) > 0) == wanted).sum(axis=(1, 2))
+        return self._right(network.batch, *map(np.array, drawn))[0].sum(axis=(1, 2))
 
     def measure(self, network: Network, rng: np.random.Generator) -> float:
         right = self._bits_right(network.batch, self.metric_patterns, rng)[0]

@@ -24,7 +24,8 @@ _CHANGE = np.dtype(
     ]
 )
 _COPIES = 0.05  # the part of the new changes that copy another weight
-# Without noise and with it: the parts that clear or double a heavy weight, and that are fine steps.
+_FACTORS = 0, 2, 5  # on a heavy weight. The last lets it outweigh several that were mistakes.
+# Without noise and with it: the parts that multiply a heavy weight, and that are fine steps.
 _HEAVY, _FINE = (0.05, 0.15), (0.9, 0.1)
 _FIRST_STEP, _COARSE_STEP = 0.5, 0.7  # as parts of `reach`
 _LEAST_STEP = 1e-7  # as a part of its weight: float32 has no finer one, so it starts over
@@ -78,7 +79,7 @@ class Mender(Strategy):
     def _heavy(self, size: int, rng: np.random.Generator) -> tuple[Any, Numbers]:
         shares = np.cumsum(np.abs(self.mean))
         links = np.searchsorted(shares, shares[-1] * rng.random(size))
-        return links, self.mean[links] * rng.choice([0, 2], size)
+        return links, self.mean[links] * rng.choice(_FACTORS, size)
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         again = self.changes[: int(_RETESTS * size)]

@@ -14,7 +14,6 @@ import numpy as np
 
 OUR_THREAD = "hybridneat"  # starts the name of a thread that draws no random numbers
 _WORTH_A_THREAD = 120_000  # nanoseconds
-_PARTS_PER_THREAD = 8
 
 
 class _Helpers(NamedTuple):
@@ -37,6 +36,14 @@ def using_threads(count: int) -> Iterator[None]:
             _helpers.reset(token)
 
 
+def _bounds(rows: int, least: int, threads: int) -> list[int]:
+    """Cut the rows into ever shorter slices: few in all, and yet the threads end together."""
+    bounds = [0]
+    while (left := rows - bounds[-1]) >= 2 * least:
+        bounds.append(bounds[-1] + max(least, left // (2 * threads)))
+    return [*bounds, rows]
+
+
 def in_parts[Answer](
     work: Callable[[slice], Answer], rows: int, nanoseconds: float, fewest: int = 1
 ) -> list[Answer]:
@@ -48,12 +55,13 @@ def in_parts[Answer](
     helpers, worth = _helpers.get(), min(rows // fewest, int(rows * nanoseconds // _WORTH_A_THREAD))
     if helpers is None or worth < 2 or helpers.process != os.getpid():  # a fork has no threads
         return [work(slice(None))]
-    parts = min(worth, _PARTS_PER_THREAD * helpers.threads)
+    bounds = _bounds(rows, rows // worth, helpers.threads)
+    parts = len(bounds) - 1
     waiting, answers = iter(range(parts)), dict[int, Answer]()
 
     def serve() -> None:
         for part in waiting:
-            answers[part] = work(slice(rows * part // parts, rows * (part + 1) // parts))
+            answers[part] = work(slice(bounds[part], bounds[part + 1]))
 
     futures = [helpers.pool.submit(serve) for _ in range(min(parts, helpers.threads) - 1)]
     try:

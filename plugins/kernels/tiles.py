@@ -113,15 +113,22 @@ def copy_out(values: Floats, out: Floats) -> None:
 
 
 @inlined
+def _differ(piece: Floats, first: Floats) -> bool:
+    differences = 0
+    for at in range(len(piece)):  # with no early way out, it becomes vector instructions
+        differences += piece[np.uint64(at)] != first[np.uint64(at)]
+    return differences > 0
+
+
+@inlined
 def _cut(patterns: Floats, tile: int, tiles: Floats, plan: _Schedule) -> None:
     """Lay the patterns out as (tiles, inputs, padded tile), and note which inputs vary."""
     for index in range(plan.inputs):
         slot, varies = plan.slots[index], False
         for number in range(len(tiles)):
             piece = patterns[index][number * tile : (number + 1) * tile]
-            for at in range(len(piece)):
-                tiles[number, index, at] = piece[at]
-                varies |= piece[at] != patterns[index, at]
+            copy_out(piece, tiles[number, index][: len(piece)])
+            varies = varies or _differ(piece, patterns[index])
         slot.row, slot.last_use, slot.varies = index * plan.depth, _KEPT, varies
 
 
