@@ -128,8 +128,13 @@ class EvolvableEncoding(CPPNEncoding):
         neurons, found = ([array for part in parts for array in part[n]] for n in (0, 1))
         check_finite(all(finite for _, _, finite in parts))
         links = np.zeros((len(found), max(1, *map(len, found))), LINK_GENE)
-        for row, own in zip(links, found, strict=True):
-            own.take(own["innovation"].argsort(), out=row[: len(own)])
+
+        def sort(rows: slice) -> None:
+            for row, own in zip(links[rows], found[rows], strict=True):
+                # Only in this mode does numpy write straight into `out`.
+                own.take(own["innovation"].argsort(), out=row[: len(own)], mode="clip")
+
+        in_parts(sort, len(found), 10 * links.shape[1])
         sizes, shape = (
             np.zeros(len(found), SIZES),
             (len(self.space.inputs), len(self.space.outputs)),

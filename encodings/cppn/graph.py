@@ -15,6 +15,7 @@ from hybridneat.encodings.cppn.layout import Attribute, Compatibility, Rules, fu
 from hybridneat.encodings.weighted import WeightedEncoding
 from hybridneat.plugins.encoding import Genomes, Matings, Rows
 from hybridneat.plugins.kernels.opcodes import opcodes
+from hybridneat.plugins.kernels.threads import joined
 from hybridneat.plugins.registry import register
 from hybridneat.plugins.settings import checked, setting
 
@@ -63,7 +64,10 @@ class GraphGenes(WeightedEncoding):
     def near(
         self, genomes: Genomes, rows: Rows, others: Genomes, other: int, threshold: float
     ) -> NDArray[np.bool_]:
-        return self.operators.near(genomes, rows, others, other, threshold)
+        def work(part: slice) -> NDArray[np.bool_]:
+            return self.operators.near(genomes, rows[part], others, other, threshold)
+
+        return joined(work, len(rows), 2 * genomes["links"].shape[1])
 
     def _labels(self) -> tuple[Sequence[str], Sequence[str]]:
         """Name the inputs and the outputs."""

@@ -77,13 +77,16 @@ class NEATEncoding(GraphGenes, DirectRate):
     ) -> NDArray[np.bool_]:
         """A larger population has more species, so large genomes must be told apart quickly."""
         links, near = genomes["links"], np.ones(len(rows), bool)
-        if links.shape[1] >= _MANY_LINKS:
-            if self._sketched[0]() is not links:
-                self._sketched = weakref.ref(links), sketches(links, genomes["sizes"])
-            theirs = sketches(
-                others["links"][other : other + 1], others["sizes"][other : other + 1]
+        if links.shape[1] >= _MANY_LINKS and self.unmatched_coefficient:
+            enough = min(threshold / self.unmatched_coefficient, links.shape[1])  # unmatched links
+            words = 4 << int(enough / 64).bit_length()
+            if self._sketched[0]() is not links or self._sketched[1].shape[1] != words:
+                self._sketched = weakref.ref(links), sketches(links, genomes["sizes"], words)
+            one = slice(other, other + 1)
+            theirs = sketches(others["links"][one], others["sizes"][one], words)
+            unmatched = np.bitwise_count(self._sketched[1][rows] ^ theirs).sum(
+                axis=1, dtype=np.int32
             )
-            unmatched = np.abs(self._sketched[1][rows] - theirs).sum(axis=1)
             near = self.unmatched_coefficient * unmatched < threshold
         near[near] = super().near(genomes, rows[near], others, other, threshold)
         return near

@@ -47,6 +47,14 @@ def test_parts_run_at_once_and_an_error_in_any_is_raised():
         threads.in_parts(work, 2, 1e9)
 
 
+@given(st.integers(0, 3000), st.floats(0, 1e7), st.integers(1, 50), st.integers(1, 8))
+def test_parts_cover_the_rows_in_order_and_none_is_too_short(rows, nanoseconds, fewest, count):
+    with threads.using_threads(count):
+        parts = threads.in_parts(lambda part: range(rows)[part], rows, nanoseconds, fewest)
+    assert [row for part in parts for row in part] == [*range(rows)]
+    assert len(parts) == 1 or min(map(len, parts)) >= fewest
+
+
 class Whereabouts(Problem):
     seconds: float = 0.0
     substrate = Substrate.grids(2, 1)
@@ -99,13 +107,15 @@ def test_a_fine_retest_needs_little_more_memory_than_its_weights():
     assert peak < 2 * 4 * 55**4
 
 
-def test_the_shortcut_for_large_genomes_agrees_with_their_distances():
-    encoding = NEATEncoding(Substrate.grids(20, 20), add_node_probability=0.5)
+@pytest.mark.parametrize("coefficient", [2, 0.005, 0])
+def test_the_shortcut_for_large_genomes_agrees_with_their_distances(coefficient):
+    options = {"add_node_probability": 0.5, "unmatched_coefficient": coefficient}
+    encoding = NEATEncoding(Substrate.grids(20, 20), **options)
     rng, rows = np.random.default_rng(0), np.arange(60)
     genomes = encoding.create(60, rng)
     for _ in range(3):
         genomes = encoding.vary(genomes, Matings(rows, rows, rows >= 0), rng)
         distances = encoding.distances(genomes, rows, genomes, 7)
-        for threshold in (5, 9, 13):
+        for threshold in np.quantile(distances, [0.1, 0.5, 0.9]):
             near = encoding.near(genomes, rows, genomes, 7, threshold)
             assert np.array_equal(near, distances < threshold)

@@ -26,7 +26,6 @@ from hybridneat.plugins.kernels.draws import below, chance, uniform
 
 _FIRST, _NEXT = np.uint64(0), np.uint64(1)  # an unsigned index spares numba's check for negatives
 _LINKS_BETWEEN_CHECKS = 16
-_BUCKETS = 32
 
 
 @kernel
@@ -229,10 +228,11 @@ def distances(
 
 
 @kernel
-def sketches(links: Records, sizes: Records) -> Any:
-    """Count each genome's links in buckets. Two rows differ by no more than the unmatched links."""
-    counts = np.zeros((len(sizes), _BUCKETS), np.int32)
+def sketches(links: Records, sizes: Records, words: int) -> Any:
+    """Flip a bit for each link, in a power of two of words. Only unmatched links set rows apart."""
+    bits = np.zeros((len(sizes), words), np.uint64)
     for row in range(len(sizes)):
         for link in links[row][: sizes[row].links]:
-            counts[row, link.innovation & (_BUCKETS - 1)] += 1
-    return counts
+            place = link.innovation & (64 * words - 1)
+            bits[row, place >> 6] ^= np.uint64(1) << np.uint64(place & 63)
+    return bits
