@@ -49,6 +49,7 @@ class Task(NamedTuple):
     budget: float
     population: int
     seeds: int = 5
+    first_seed: int = 3000  # of those that are reported
     column: str = "evaluations"
     held_out: bool = False  # the recipe was not chosen on it
     step_sizes: tuple[float, ...] = (0.3, 1, 3)
@@ -61,7 +62,7 @@ class Task(NamedTuple):
 def _environment(env, budget, *, seeds, tests, episodes=(1,), geometry="lines", **more):
     same = {"normalise": True, "direct_links": True, "episodes": 1, "geometry": geometry}
     problem = partial(Gymnasium, env, engine="envpool", **same)
-    return Task(problem, budget, 32, seeds, "steps", episodes=episodes, tests=tests, **more)
+    return Task(problem, budget, 32, seeds, 2000, "steps", episodes=episodes, tests=tests, **more)
 
 
 _ROBOT = {"geometry": "limbs", "seeds": 3, "tests": 1}

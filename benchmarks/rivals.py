@@ -28,7 +28,7 @@ from hybridneat.runners.runs.resolve import make_plan
 from hybridneat.runners.store.snapshot import Snapshot
 
 OUT = Path("out/rivals")
-CHOOSING_SEED, REPORTING_SEED = 1000, 3000  # the recipe itself was chosen on other seeds
+CHOOSING_SEED, TARGETS_SEED = 1000, 3000
 MARKS = np.array([0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.25])
 DIGITS = 6  # a float32 weight has no more
 WHOLE = MARKS.tolist().index(1)
@@ -126,7 +126,7 @@ def first_mark(medians, level):
 
 def compare(pool, task_name):
     task, medians, cells = TASKS[task_name], {}, []
-    problem, seeds = task.problem(), range(REPORTING_SEED, REPORTING_SEED + task.seeds)
+    problem, seeds = task.problem(), range(task.first_seed, task.first_seed + task.seeds)
     for name in ["recommended", *RIVALS]:
         if name == "NEAT" and problem.fixed_substrate:
             cells.append("")
@@ -149,7 +149,7 @@ def compare(pool, task_name):
 def targets(pool):
     row = table("environment", "target", "within", "reached", "median steps", "their retests")
     for env, (target, budget) in TARGETS.items():
-        runs = pool.map(kept, [(to_target, env, REPORTING_SEED + n) for n in range(10)], 1)
+        runs = pool.map(kept, [(to_target, env, TARGETS_SEED + n) for n in range(10)], 1)
         steps, retests = zip(*((r["steps"], r["retest"]) for r in runs if r["steps"]), strict=True)
         spread = f"{min(retests):.0f} to {max(retests):.0f}"
         row(env, target, budget, f"{len(steps)} of 10", float(np.median(steps)), spread)
