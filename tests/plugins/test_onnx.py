@@ -1,6 +1,5 @@
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from hybridneat.plugins import SettingError, Substrate, register
@@ -14,7 +13,7 @@ def exported(substrate, algorithm, path, **settings):
 
     result = run(flat, algorithm, substrate=substrate, population=10, seed=1, **settings)
     onnx.checker.check_model(result.export(path), full_check=True)
-    return result.champion.network, onnxruntime.InferenceSession(path)
+    return result.champion.network, pytest.importorskip("onnxruntime").InferenceSession(path)
 
 
 @pytest.mark.parametrize("name", _FUNCTIONS)

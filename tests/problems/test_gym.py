@@ -2,7 +2,6 @@ import copy
 
 import gymnasium
 import numpy as np
-import onnxruntime
 import pytest
 from gymnasium import spaces
 from PIL import Image
@@ -293,7 +292,9 @@ def test_every_space_evolves_and_its_model_acts_alike(space, recurrent, tmp_path
         "Sampled-v0", env_settings={"space": space}, recurrent=recurrent, normalise=True
     )
     result = run(problem, "ft-neat", population=6, generations=3, seed=1)
-    session = onnxruntime.InferenceSession(result.export(tmp_path / "champion.onnx"))
+    session = pytest.importorskip("onnxruntime").InferenceSession(
+        result.export(tmp_path / "champion.onnx")
+    )
     network, state = result.champion.network, None
     given = {"state": np.zeros((1, 8), np.float32)} if recurrent else {}
     for observation in plain_episode(problem, network, 5)[1]:
@@ -359,5 +360,7 @@ def test_the_commands_film_and_export_a_champion(cli, tmp_path):
         done = cli(*arguments)
         assert done.returncode == 0, done.stderr
     assert Image.open(tmp_path / "out" / "replay.gif").n_frames > 5
-    session = onnxruntime.InferenceSession(tmp_path / "out" / "champion.onnx")
+    session = pytest.importorskip("onnxruntime").InferenceSession(
+        tmp_path / "out" / "champion.onnx"
+    )
     assert [one.name for one in session.get_outputs()] == ["actions", "next_state"]
