@@ -20,7 +20,7 @@ demo: $(LINKED)-demo
 
 test:
 	$(MAKE) -j 2 lint $(VENV)/pybullet
-	$(BIN)/pytest -q -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(LINKED)-all
 	$(BIN)/ruff check .
@@ -37,10 +37,10 @@ $(BIN)/python:
 
 $(LINKED)-%: pyproject.toml | $(BIN)/python
 	rm -f $(VENV)/linked-*
-	$(BIN)/python -m pip install -q -e '.[$(EXTRAS_$*)]' --config-settings editable_mode=strict
+	$(BIN)/python -m pip install -q --no-compile -e '.[$(EXTRAS_$*)]' --config-settings editable_mode=strict
 	touch $@
 
 # PyBullet has no wheel. It compiles much sooner without debug symbols and newer C++ headers.
 $(VENV)/pybullet: | $(BIN)/python
-	CFLAGS='-O2 -w' CXXFLAGS='-O2 -w -std=gnu++11' $(BIN)/python -m pip install -q 'pybullet>=3.2.7'
+	CFLAGS='-O1 -w' CXXFLAGS='-O1 -w -std=gnu++11' $(BIN)/python -m pip install -q 'pybullet>=3.2.7'
 	touch $@

@@ -1,5 +1,8 @@
+import json
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import neat
@@ -8,6 +11,8 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
 
 ROOT = Path(__file__).parents[1]
 
@@ -23,26 +28,40 @@ def command():
     return str(Path(sys.executable).with_name("hybridneat"))
 
 
+@pytest.fixture(scope="session")
+def python(tmp_path_factory):
+    """Run a script in a folder. Unless it is `cold`, the large libraries are loaded already."""
+    files = [tmp_path_factory.mktemp("printed") / "text" for _ in range(2)]
+    line = sys.executable, ROOT / "tests" / "helpers" / "warm_python.py"
+
+    def call(folder, *arguments, cold=False):
+        arguments = [*map(str, arguments)]
+        if cold:
+            options = {"cwd": folder, "capture_output": True, "text": True, "timeout": 300}
+            return subprocess.run([sys.executable, *arguments], **options)
+        for file in files:
+            file.write_text("")
+        print(json.dumps([*map(str, (folder, *files)), *arguments]), file=warm.stdin, flush=True)
+        code = int(warm.stdout.readline())
+        return subprocess.CompletedProcess(arguments, code, *(file.read_text() for file in files))
+
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as warm:
+        yield call
+
+
 @pytest.fixture
-def cli(command, tmp_path):
+def cli(python, command, tmp_path):
     """Run the command in a scratch folder."""
-
-    def call(*args):
-        arguments = [command, *map(str, args)]
-        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-
-    return call
+    return partial(python, tmp_path, command)
 
 
 @pytest.fixture
-def script(tmp_path):
+def script(python, tmp_path):
     """Run Python source as a script in a scratch folder, and return what it prints."""
 
-    def call(source, *args):
-        path = tmp_path / "script.py"
-        path.write_text(source)
-        arguments = [sys.executable, path, *args]
-        done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    def call(source, *args, cold=False):
+        (path := tmp_path / "script.py").write_text(source)
+        done = python(tmp_path, path, *args, cold=cold)
         assert done.returncode == 0, done.stderr
         return done.stdout
 

@@ -33,6 +33,7 @@ from hybridneat.plugins.settings import Configurable, setting
 _SECONDS_TO_STOP = 20.0  # for a worker to save its run; schedulers allow about 30
 _SECONDS_BETWEEN_LOOKS = 0.05
 _MOST_USUAL_THREADS = 8
+_STOPPING = signal.SIGINT, signal.SIGTERM
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -65,6 +66,18 @@ def _start_method(asked: str | None) -> str:
     return "fork" if forks and not threaded else "spawn"
 
 
+def _start(process: Any) -> None:
+    """Hold back signals until it has settled in. The parent's handlers would lose them there."""
+    if os.name != "posix":
+        process.start()
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def in_background(work: Callable[[], object]) -> None:
     """Do work that nothing relies on in a forked process, if there is a core for it."""
 
@@ -75,7 +88,7 @@ def in_background(work: Callable[[], object]) -> None:
 
     if usual_threads() > 1 and _start_method(None) == "fork":
         context = multiprocess.get_context("fork")
-        context.Process(target=quietly, args=(os.getpid(),), daemon=True).start()
+        _start(context.Process(target=quietly, args=(os.getpid(),), daemon=True))
 
 
 def _exit_with(parent: int) -> None:
@@ -107,6 +120,7 @@ def _settle_in(parent: int, deadline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a forked worker has the parent's handler
     if os.name == "posix":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPPING)
         threading.Thread(target=_exit_with, args=(parent,), name=OUR_THREAD, daemon=True).start()
     multiprocess.current_process().daemon = False  # a study's worker may need one of its own
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
@@ -181,7 +195,7 @@ class Workers(Pool):
             deadline = self._context.RawValue("d", math.inf)
             arguments = theirs, self._shared, os.getpid(), deadline
             process = self._context.Process(target=_serve, args=arguments, daemon=True)
-            process.start()
+            _start(process)
             theirs.close()
             self._idle.append(_Worker(process, ours, deadline))
         worker = self._idle.pop()

@@ -40,6 +40,8 @@ _OUR_FIGURES = re.compile(
     r"|(analyses|observed|metric)(-\d+)?(-generation-\d+)?)\.(png|pdf)"
 )
 
+_NO_LAYOUT: Any = {"figure.autolayout": False, "figure.constrained_layout.use": False}
+
 
 class _Table(NamedTuple):
     title: str
@@ -59,6 +61,10 @@ def _saved(pictures: Iterable[Picture], folder: Path) -> Iterator[tuple[str, str
     """Write each picture as PNG and PDF, and yield its caption and its PNG in base 64."""
     for name, caption, figure in pictures:
         folder.mkdir(exist_ok=True)
+        if layout := figure.get_layout_engine():  # else each saving draws it twice, to lay it out
+            layout.execute(figure)
+            with matplotlib.rc_context(_NO_LAYOUT):
+                figure.set_layout_engine(None)
         for kind in ("pdf", "png"):
             data = io.BytesIO()
             with matplotlib.rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3

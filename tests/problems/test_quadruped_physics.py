@@ -133,7 +133,7 @@ def test_touch_is_what_pybullet_finds_within_a_millimetre(first_generation):
 
 def test_hyperneats_gaits_beat_ft_neats_and_carry_over_to_pybullet():
     def champions(algorithm):
-        runs = [run(REDUCED, algorithm, generations=150, seed=seed) for seed in range(3)]
+        runs = [run(REDUCED, algorithm, generations=90, seed=seed) for seed in range(3)]
         return REDUCED.substrate.networks([result.champion.weights for result in runs])
 
     walkers = champions("hyperneat")

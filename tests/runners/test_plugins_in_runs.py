@@ -317,6 +317,23 @@ def test_signatures_name_what_to_pass():
     )
 
 
+def test_a_worker_that_is_stopped_as_it_starts_needs_no_killing(script):
+    printed = script("""
+import os, time
+from hybridneat.plugins.runtime.workers import Workers, WorkerSettings
+from hybridneat.plugins.runtime.pools import pack
+from hybridneat.runners.runs.signals import interruptible
+
+os.register_at_fork(after_in_child=lambda: time.sleep(0.5))
+with interruptible(), Workers(WorkerSettings(start_method="fork")) as workers:
+    workers._hand_out(0, pack(lambda: time.sleep(100)))
+    (worker,) = workers._busy
+    time.sleep(0.1)
+print(worker.process.exitcode)
+""")
+    assert int(printed) == -15
+
+
 def test_a_users_mypy_sees_the_real_signatures(tmp_path, root):
     (tmp_path / "mine.py").write_text("""
 from hybridneat.encodings.direct import DirectEncoding

@@ -112,7 +112,7 @@ def test_cppns_carry_it_where_the_geometry_is_regular():
 
 def test_the_mender_makes_the_exceptions_to_a_pattern():
     def metric(problem, generations, mender):
-        options = {"population": 200, "generations": generations, "mender": mender}
+        options = {"population": 200, "generations": generations, "mender": mender, "threads": 1}
         runs = (run(problem, "recommended", seed=seed, **options) for seed in range(3))
         return np.median([result.champion.metric for result in runs])
 

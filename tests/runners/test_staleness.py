@@ -235,11 +235,11 @@ def test_an_installed_plugins_version_counts_and_is_reported(tmp_path, cli, monk
         (packages / "own_plugin-1.dist-info" / "METADATA").write_text(
             f"Name: own-plugin\nVersion: {version}"
         )
-        return cli("run", "own", "--generations", 2, "--out", "run")
+        return cli("run", "own", "--generations", 2, "--out", "run", cold=True)
 
     assert attempt("1.0").returncode == 0
     assert "own-plugin is '1.0' there and '1.1' here" in attempt("1.1").stderr
-    cli("report", "run")
+    cli("report", "run", cold=True)
     assert "own-plugin</th>" in (tmp_path / "run" / "report.html").read_text()
 
 
