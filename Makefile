@@ -10,6 +10,9 @@ LINKED := $(VENV)/linked-$(shell echo $(FILES) | cksum | cut -d' ' -f1)
 EXTRAS_demo := gymnasium
 EXTRAS_all := gymnasium,onnx,ribs,dask,test
 
+# pip is told to compile no bytecode, so Python must keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install benchmark
 
 demo: $(LINKED)-demo
