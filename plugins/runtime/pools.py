@@ -1,11 +1,9 @@
 """Carrying tasks to other processes: the one loop that hands them out and gathers the answers."""
 
-import io
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from functools import cached_property
 from queue import SimpleQueue
 from typing import Any, NamedTuple, Self
 
@@ -18,27 +16,18 @@ _MOST_TASKS_IN_FLIGHT, _MOST_BYTES_IN_FLIGHT = 2000, 10**9
 Tasks = Iterable[tuple[Any, Callable[..., Any]]]
 
 
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        # In Python 3.11, a cached property holds a lock, which cannot be pickled.
-        if type(value) is cached_property:
-            return cached_property, (value.func,), {"attrname": value.attrname}
-        return super().reducer_override(value)
-
-
 def pack(value: Any) -> bytes:
     """Pickle for another process, with the code of `__main__`, notebooks and named files."""
     for name, module in list(sys.modules.items()):
         if name.startswith(FILE_MODULE_PREFIX):
             cloudpickle.register_pickle_by_value(module)
     try:
-        _Pickler(packed := io.BytesIO()).dump(value)
+        return cloudpickle.dumps(value)
     except Exception as error:
         raise SettingError(
             f"The problem cannot be sent to a worker ({error}). Make what cannot be pickled, such "
             "as a connection or a simulator, in a functools.cached_property."
         ) from error
-    return packed.getvalue()
 
 
 class Answer(NamedTuple):
