@@ -54,7 +54,7 @@ def test_patterns_are_shared_within_a_generation_and_fresh_in_the_next():
 def test_hyperneat_gains_from_regularity_and_ft_neat_is_blind_to_it():
     """Section 3.2."""
     errors = {
-        name: [median(TargetWeights(regularity=r), name, generations=150) for r in (0, 0.5, 1)]
+        name: [median(TargetWeights(regularity=r), name, generations=150) for r in (0, 0.5, 0.9, 1)]
         for name in ("hyperneat", "ft-neat")
     }
     assert errors["hyperneat"] == sorted(errors["hyperneat"], reverse=True)
