@@ -19,8 +19,8 @@ from hybridneat.plugins.kernels.lanes import (
     at_least,
     load,
     store,
-    zero_rows,
 )
+from hybridneat.plugins.kernels.pipeline import empty, zeros
 from hybridneat.plugins.kernels.wiring import Floats
 
 GRAVITY, CART_MASS, HINGE_FRICTION, MOST_FORCE = 9.8, 1.0, 2e-6, 10.0
@@ -100,10 +100,11 @@ def _start(state: Floats, brains: Brains, lane: int, network: int) -> None:
 def _balance(brains: Brains, most_steps: int) -> Floats:
     """Return the last state of each network's trial: (networks, ROWS)."""
     ends, state = (
-        np.zeros((len(brains.genes), _ROWS), np.float32),
-        zero_rows(_ROWS, 1),
+        zeros((len(brains.genes), _ROWS), np.float32),
+        zeros((_ROWS, WIDTH), np.float32),
     )
-    busy, over = np.zeros((1, WIDTH), np.float32), np.ones((1, WIDTH), np.float32)
+    busy, over = zeros((1, WIDTH), np.float32), empty((1, WIDTH), np.float32)
+    store(over, 0, 1)
     waiting = 0
     while True:
         for lane in range(WIDTH):

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from hybridneat.plugins import Metric, Network, Networks, Problem, Substrate, setting
 from hybridneat.plugins.kernels.compiled import kernel
+from hybridneat.plugins.kernels.pipeline import zeros
 from hybridneat.plugins.kernels.wiring import Floats
 
 
 @kernel
 def _summed_errors(weights: Floats, targets: Floats) -> NDArray[np.float64]:
-    errors = np.zeros(len(weights))
+    errors = zeros(len(weights), np.float64)
     for row in range(len(weights)):
         total = 0.0
         for link in range(len(targets)):

@@ -21,6 +21,7 @@ from hybridneat.plugins.kernels.lanes import (
     store,
     where,
 )
+from hybridneat.plugins.kernels.pipeline import zeros
 from hybridneat.plugins.kernels.threads import in_parts
 from hybridneat.plugins.kernels.tiles import TILE
 from hybridneat.plugins.kernels.wiring import Floats
@@ -41,7 +42,7 @@ def weight_of(output: Lanes, dead_zone: float, shift: float, scale: float) -> La
 def _outputs_to_weights(outputs: Floats, dead_zone: float, shift: float, scale: float) -> bool:
     """Turn a flat array of outputs into weights, in place. Returns whether all were finite."""
     whole, spoilt = len(outputs) // WIDTH, spread(0)
-    rest = np.zeros(WIDTH, np.float32)
+    rest = zeros(WIDTH, np.float32)
     for lane in range(len(outputs) - whole * WIDTH):
         rest[lane] = outputs[whole * WIDTH + lane]
     for values, rows in ((outputs, whole), (rest, 1)):

@@ -19,6 +19,7 @@ from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.draws import scramble
+from hybridneat.plugins.kernels.pipeline import empty
 from hybridneat.plugins.registry import register
 
 NODE_GENE = np.dtype([("id", "i8"), ("function", "u4"), ("bias", "f4"), ("response", "f4")])
@@ -108,7 +109,7 @@ def pair_hash(first: int, second: int) -> Any:
 
 @kernel
 def _innovations(sources: Any, targets: Any) -> Any:
-    numbers = np.empty(len(sources), np.int64)
+    numbers = empty(len(sources), np.int64)
     for link in range(len(numbers)):
         numbers[link] = pair_hash(sources[link], targets[link])
     return numbers

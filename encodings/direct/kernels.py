@@ -12,6 +12,7 @@ from hybridneat.plugins.encoding import Rows
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.elementary import clip
 from hybridneat.plugins.kernels.lanes import WIDTH, from_bits, load, spread, store, sum_lanes, where
+from hybridneat.plugins.kernels.pipeline import empty
 from hybridneat.plugins.kernels.threads import in_parts, joined
 from hybridneat.plugins.kernels.wiring import Floats
 
@@ -89,7 +90,7 @@ def _summed_difference(genes: Floats, other: Floats, enough: float) -> float:
 
 @kernel
 def _mean_differences(genes: Floats, rows: Rows, other: Floats, enough: Any) -> Any:
-    means = np.empty(len(rows))
+    means = empty(len(rows), np.float64)
     for index in range(len(rows)):
         total = _summed_difference(genes[rows[index]], other, enough[index] * len(other))
         means[index] = total / len(other)

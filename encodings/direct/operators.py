@@ -17,14 +17,15 @@ from hybridneat.encodings.direct.kernels import cross
 from hybridneat.plugins.encoding import Matings, Rows
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.compiled import kernel
-from hybridneat.plugins.kernels.draws import deviation, uniform
+from hybridneat.plugins.kernels.draws import deviation, seeded, uniform
+from hybridneat.plugins.kernels.pipeline import empty
 from hybridneat.plugins.kernels.wiring import Floats
 
 
 @kernel
 def _swap_some(first: Any, second: Any, probability: float, seed: int) -> None:
-    state = np.full(1, seed, np.uint64)
-    pair = np.empty(2, np.float64)  # indexing it avoids a branch that cannot be predicted
+    state = seeded(seed)
+    pair = empty(2, np.float64)  # indexing it avoids a branch that cannot be predicted
     for gene in range(min(len(first), len(second))):
         swapped = np.uint8(uniform(state) < probability)
         pair[0], pair[1] = first[gene], second[gene]
@@ -33,7 +34,7 @@ def _swap_some(first: Any, second: Any, probability: float, seed: int) -> None:
 
 @kernel
 def _shift_some(genes: Any, mean: float, spread: float, probability: float, seed: int) -> None:
-    state = np.full(1, seed, np.uint64)
+    state = seeded(seed)
     gene, log_of_miss = -1.0, math.log1p(-min(probability, 1.0))
     while probability > 0:
         gene += 1 + np.floor(math.log(1 - uniform(state)) / log_of_miss)  # the gaps are geometric

@@ -12,6 +12,7 @@ from hybridneat.plugins.encoding import Genomes, Rows, count
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.evaluation import Numbers
 from hybridneat.plugins.kernels.compiled import inlined, kernel
+from hybridneat.plugins.kernels.pipeline import empty
 from hybridneat.plugins.search import Elites, Memory
 
 
@@ -29,8 +30,8 @@ def _dominates(first: Numbers, second: Numbers) -> bool:
 def _fronts_of_sorted(objectives: Numbers) -> Rows:
     """Bisect for each row's front (Zhang et al. 2015). No row dominates an earlier one."""
     size, known = len(objectives), 0
-    fronts, previous = np.empty(size, np.int64), np.empty(size, np.int64)
-    last = np.empty(size, np.int64)  # by front: its latest row, which `previous` leads on from
+    fronts, previous = empty(size, np.int64), empty(size, np.int64)
+    last = empty(size, np.int64)  # by front: its latest row, which `previous` leads on from
     for row in range(size):
         low, high = 0, known
         while low < high:

@@ -7,9 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hybridneat.plugins.kernels.compiled import helper
-from hybridneat.plugins.kernels.lanes import WIDTH, load, store, zero_rows
+from hybridneat.plugins.kernels.compiled import helper, kernel
+from hybridneat.plugins.kernels.lanes import WIDTH, load, store
+from hybridneat.plugins.kernels.pipeline import zeros
 from hybridneat.plugins.kernels.wiring import Floats, propagate
+
+
+@kernel
+def _zero_rows(rows: int) -> Floats:
+    """numpy's would not start on a line of the cache."""
+    return zeros((rows, WIDTH), np.float32)
 
 
 class Brains(NamedTuple):
@@ -33,7 +40,7 @@ class Brains(NamedTuple):
         topology, genes = networks.topology, networks.genes
         slots = topology.inputs + topology.memory + topology.wiring.nodes.shape[1]
         heights = genes.shape[1], slots, topology.wiring.outputs.shape[1]
-        room = (zero_rows(height, 1) for height in heights)
+        room = (_zero_rows(height) for height in heights)
         shape = topology.opcodes, topology.inputs, topology.memory
         return cls._make((*topology.wiring, genes, *shape, np.full(WIDTH, -1), *room))
 

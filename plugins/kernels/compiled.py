@@ -1,6 +1,6 @@
 """How functions are compiled and cached, and the notice that says when that is happening.
 
-This is the one module that touches numba's private names. pyproject.toml bounds its version.
+Only this module and `pipeline` touch numba's private names. pyproject.toml bounds its version.
 """
 
 import gc
@@ -19,11 +19,14 @@ from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
 from numba.core.types import unliteral
 
-_HELPER: dict[str, Any] = {
+from hybridneat.plugins.kernels.pipeline import HelperCompiler, KernelCompiler
+
+_EITHER: dict[str, Any] = {"no_cfunc_wrapper": True, "error_model": "numpy"}
+_KERNEL: dict[str, Any] = _EITHER | {"nogil": True, "pipeline_class": KernelCompiler}
+_HELPER: dict[str, Any] = _EITHER | {
     "_nrt": False,
     "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "error_model": "numpy",
+    "pipeline_class": HelperCompiler,
 }
 
 
@@ -70,7 +73,7 @@ def _compile_in_turn(dispatcher: Any, signature: Any) -> Any:
 
 def kernel[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
     """Compile a function that Python calls, and keep the machine code on disk if it can."""
-    dispatcher: Any = njit(nogil=True, error_model="numpy")(function)
+    dispatcher: Any = njit(**_KERNEL)(function)
     with suppress(RuntimeError):  # numba has found no folder that it may write to
         dispatcher._cache = _Cache(function)
         dispatcher.compile = partial(_compile_in_turn, dispatcher)

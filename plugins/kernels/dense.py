@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from hybridneat.plugins.kernels.compiled import HAS_WIDE_REGISTERS, helper, inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, load, prefetch, spread, store, zero_rows
+from hybridneat.plugins.kernels.lanes import WIDTH, load, prefetch, spread, store
 from hybridneat.plugins.kernels.opcodes import apply
+from hybridneat.plugins.kernels.pipeline import zeros
 from hybridneat.plugins.kernels.tiles import TILE, copy_out
 from hybridneat.plugins.kernels.wiring import Floats
 
@@ -127,7 +128,7 @@ def activate_dense(
     (inputs, count), last = patterns.shape, layers[-1]
     # With an odd depth, the slots' rows do not compete for the same few lines of the cache.
     depth, slots = -(-min(count, TILE) // WIDTH) | 1, last.slot + last.size
-    values = zero_rows(slots + 1, depth)
+    values = zeros((slots + 1, depth * WIDTH), np.float32)
     for row in range(depth):
         store(values, slots * depth + row, spread(bias))
     for first in range(0, count, TILE):

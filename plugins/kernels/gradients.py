@@ -6,8 +6,9 @@ import numpy as np
 
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
 from hybridneat.plugins.kernels.elementary import clip
-from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store, zero_rows
+from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store
 from hybridneat.plugins.kernels.opcodes import apply
+from hybridneat.plugins.kernels.pipeline import empty, zeros
 from hybridneat.plugins.kernels.wiring import Floats, propagate, sum_one
 
 _NUDGE = 1 / 64  # a slope is a central difference, so that any function has one
@@ -83,11 +84,11 @@ def descend(
 
     The loss is half the squared error, summed over the outputs and averaged over the batch.
     """
-    inputs, learnt = lessons.inputs.shape[1], np.empty_like(genes)
-    weights = zero_rows(genes.shape[1], 1)
+    inputs, learnt = lessons.inputs.shape[1], empty(genes.shape, np.float32)
+    weights = zeros((genes.shape[1], WIDTH), np.float32)
     slots = inputs + len(nodes)
-    values = zero_rows(lessons.batch, slots).reshape(lessons.batch, slots, WIDTH)
-    errors = zero_rows(lessons.batch, slots).reshape(values.shape)
+    values = zeros((lessons.batch, slots, WIDTH), np.float32)
+    errors = zeros(values.shape, np.float32)
     for first in range(0, len(genes), WIDTH):
         lanes = min(WIDTH, len(genes) - first)
         for gene in range(len(weights)):

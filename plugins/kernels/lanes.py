@@ -9,7 +9,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -18,7 +17,6 @@ from numba.extending import (
     lower_builtin,
     lower_cast,
     models,
-    register_jitable,
     register_model,
     type_callable,
 )
@@ -203,14 +201,6 @@ def call_on_lanes(_: Any, address: Any, value: Any) -> Any:
         return builder.load(memory)
 
     return _LANES(types.int64, _LANES), _lowering(emit)
-
-
-@register_jitable  # type: ignore[untyped-decorator]
-def zero_rows(rows: int, depth: int) -> Any:
-    """Return (rows, depth * WIDTH) zeros, in which no lanes straddle two lines of the cache."""
-    spare = np.zeros((rows * depth + 1) * WIDTH, np.float32)
-    first = -np.int64(spare.ctypes.data) // spare.itemsize % WIDTH
-    return spare[first : first + rows * depth * WIDTH].reshape(rows, depth * WIDTH)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, values: Any, stride: int) -> Any:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, load, spread, store, zero_rows
+from hybridneat.plugins.kernels.lanes import WIDTH, load, spread, store
 from hybridneat.plugins.kernels.opcodes import apply
+from hybridneat.plugins.kernels.pipeline import empty, zeros
 from hybridneat.plugins.kernels.wiring import Floats
 
 TILE = 256
@@ -147,11 +148,11 @@ def activate_many(
     """As `activate_few`, into `out`, for any number of patterns, `tile` of them at a time."""
     inputs, count = patterns.shape
     depth, slots = -(-tile // WIDTH), inputs + nodes.shape[1]
-    terms, free = np.empty(links.shape[1], _TERM), np.empty(slots, np.uint32)
-    plan = _Schedule(np.empty(slots, _SLOT), terms, free, inputs, depth)
-    tiles = np.zeros((-(-count // tile), inputs, depth * WIDTH), np.float32)
+    terms, free = empty(links.shape[1], _TERM), empty(slots, np.uint32)
+    plan = _Schedule(empty(slots, _SLOT), terms, free, inputs, depth)
+    tiles = zeros((-(-count // tile), inputs, depth * WIDTH), np.float32)
     _cut(patterns, tile, tiles, plan)
-    values = zero_rows(slots, depth)
+    values = zeros((slots, depth * WIDTH), np.float32)
     for row in range(inputs * depth):
         store(values, row, load(tiles, row))
     for network in range(len(weights)):

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store, store_at, zero_rows
+from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store, store_at
 from hybridneat.plugins.kernels.opcodes import apply
+from hybridneat.plugins.kernels.pipeline import empty, zeros
 
 Floats = NDArray[np.float32]
 
@@ -108,12 +109,12 @@ def activate_few(
     The first four arguments are a Wiring. Returns (networks, outputs, count).
     """
     inputs, count = patterns.shape
-    values = zero_rows(inputs + nodes.shape[1], 1)
+    values = zeros((inputs + nodes.shape[1], WIDTH), np.float32)
     for slot in range(inputs):
         for lane in range(count):
             values[slot, lane] = patterns[slot, lane]
     # Whole rows of lanes are stored, each overwriting the unused end of the one before.
-    flat = np.empty(len(weights) * outputs.shape[1] * count + WIDTH, np.float32)
+    flat = empty(len(weights) * outputs.shape[1] * count + WIDTH, np.float32)
     written = 0
     for network in range(len(weights)):
         row = network if len(sizes) > 1 else 0
@@ -141,8 +142,8 @@ def step_rows(
     Returns (rows, outputs). Neighbouring rows of one network share a row of lanes.
     """
     given, memory = inputs.shape[1], state.shape[1]
-    out = np.empty((len(owners), outputs.shape[1] - memory), np.float32)
-    values = zero_rows(given + memory + nodes.shape[1], 1)
+    out = empty((len(owners), outputs.shape[1] - memory), np.float32)
+    values = zeros((given + memory + nodes.shape[1], WIDTH), np.float32)
     first = 0
     while first < len(owners):
         network, lanes = owners[first], 0
@@ -182,7 +183,7 @@ def step_one(
     It fills `out`, since handing a new array to Python takes as long as a small network does.
     """
     given, wanted = len(inputs) + len(state), len(out)
-    values = np.empty((given + nodes.shape[1], WIDTH), np.float32)
+    values = empty((given + nodes.shape[1], WIDTH), np.float32)
     for slot in range(given):
         store(
             values, slot, spread(inputs[slot] if slot < len(inputs) else state[slot - len(inputs)])

@@ -20,8 +20,8 @@ from hybridneat.plugins.kernels.lanes import (
     sqrt,
     store,
     where,
-    zero_rows,
 )
+from hybridneat.plugins.kernels.pipeline import zeros
 from hybridneat.plugins.kernels.threads import joined
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.problems.quadruped import contacts, robot, trial
@@ -232,8 +232,11 @@ def _fill(state: Floats, brains: Brains, waiting: int) -> int:
 
 @kernel
 def _simulate(brains: Brains, rules: Rules, recording: Floats) -> Floats:
-    state, table = zero_rows(ROWS, 1), zero_rows(12 * contacts.FIELDS, 1)
-    ends = np.zeros((len(brains.genes), ROWS), np.float32)
+    state, table = (
+        zeros((ROWS, WIDTH), np.float32),
+        zeros((12 * contacts.FIELDS, WIDTH), np.float32),
+    )
+    ends = zeros((len(brains.genes), ROWS), np.float32)
     store(state, trial.ATTITUDE + 3, spread(1))
     waiting, ended = _fill(state, brains, 0), 0
     while ended < len(ends):

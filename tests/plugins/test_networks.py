@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from hybridneat.plugins import Network, SettingError, Substrate, grid, register
 from hybridneat.plugins.checks import check_function
-from hybridneat.plugins.kernels.lanes import zero_rows
 
 
 def plain_forward(substrate, weights, masks, inputs):
@@ -153,10 +152,3 @@ def test_arrays_that_are_no_network_are_refused(change):
 def test_a_grid_with_fewer_sizes_stands_at_zero_on_the_other_axes():
     substrate = Substrate.grids((100, 100), (5, 5), 2)
     assert substrate.sizes == (10_000, 25, 2) and substrate.layers[2].tolist() == [[-1, 0], [1, 0]]
-
-
-@pytest.mark.parametrize(("rows", "depth"), [(0, 1), (1, 1), (7, 3), (5000, 17)])
-def test_rows_of_lanes_start_on_a_line_of_the_cache(rows, depth):
-    for array in [zero_rows(rows, depth) for _ in range(20)]:
-        assert array.shape == (rows, 16 * depth) and not array.any()
-        assert array.flags.c_contiguous and (array.ctypes.data % 64 == 0 or not rows)

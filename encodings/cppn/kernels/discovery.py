@@ -11,7 +11,8 @@ from hybridneat.encodings.cppn.expression import weight_of
 from hybridneat.encodings.cppn.layout import LINK_GENE, OLD, pair_hash
 from hybridneat.encodings.cppn.space import Tree
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, any_lane, load, spread, store, where, zero_rows
+from hybridneat.plugins.kernels.lanes import WIDTH, any_lane, load, spread, store, where
+from hybridneat.plugins.kernels.pipeline import zeros
 from hybridneat.plugins.kernels.wiring import Floats, propagate
 
 _CELL = np.dtype(
@@ -222,13 +223,13 @@ def discover(
     The first four arguments are the CPPNs' Wiring.
     """
     work = _Work(
-        zero_rows(rules.cppn_inputs + nodes.shape[1], 1),
-        np.zeros(len(tree.points) * WIDTH, np.float32),
-        np.zeros(len(tree.point), _CELL),
-        np.zeros(2 * rules.most_links, LINK_GENE),
-        np.zeros(len(tree.point), np.int64),
-        np.zeros(len(tree.places), np.int64),
-        np.zeros(3, np.int64),
+        zeros((rules.cppn_inputs + nodes.shape[1], WIDTH), np.float32),
+        zeros(len(tree.points) * WIDTH, np.float32),
+        zeros(len(tree.point), _CELL),
+        zeros(2 * rules.most_links, LINK_GENE),
+        zeros(len(tree.point), np.int64),
+        zeros(len(tree.places), np.int64),
+        zeros(3, np.int64),
     )
     neurons, found = [], []
     for row in range(len(sizes)):

@@ -7,6 +7,7 @@ import numpy as np
 from hybridneat.encodings.cppn.kernels.structure import Genome, insert_link
 from hybridneat.encodings.cppn.layout import LINK_GENE, NODE_GENE, Records
 from hybridneat.plugins.kernels.compiled import inlined, kernel
+from hybridneat.plugins.kernels.pipeline import empty, zeros
 
 
 @inlined
@@ -31,9 +32,9 @@ def pack(nodes: Records, links: Records, sizes: Records, disabled_too: bool) -> 
     most_nodes = most_links = 0
     for size in sizes:
         most_nodes, most_links = max(most_nodes, size.nodes), max(most_links, size.links)
-    node_rows = np.zeros((len(sizes), most_nodes), NODE_GENE)
-    link_rows = np.zeros((len(sizes), most_links), LINK_GENE)
-    depth = np.empty(most_nodes, np.int64)
+    node_rows = zeros((len(sizes), most_nodes), NODE_GENE)
+    link_rows = zeros((len(sizes), most_links), LINK_GENE)
+    depth = empty(most_nodes, np.int64)
     next_node = next_link = 0
     cyclic = -1
     for row in range(len(sizes)):

@@ -8,6 +8,7 @@ from hybridneat.encodings.cppn.kernels.structure import Genome
 from hybridneat.encodings.cppn.layout import Records, arrays, function_name
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.kernels.compiled import inlined, kernel
+from hybridneat.plugins.kernels.pipeline import empty, zeros
 from hybridneat.plugins.kernels.wiring import LINK, NODE, Wiring
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.networks.topology import Topology
@@ -117,11 +118,11 @@ def _wire(
     weights: Any,
 ) -> Any:
     count, most_nodes, most_links = len(sizes), nodes.shape[1], links.shape[1]
-    wired_nodes = np.zeros((count, most_nodes - sizes[0].inputs), NODE)
-    outputs, placed = np.zeros((count, len(wanted) + memory), np.uint32), np.zeros(count, np.uint32)
-    codes = np.zeros(_MOST_FUNCTIONS, np.int64)
-    by_node = np.empty((6, most_nodes), np.int32)
-    by_link = np.empty(most_links, np.int32)
+    wired_nodes = zeros((count, most_nodes - sizes[0].inputs), NODE)
+    outputs, placed = zeros((count, len(wanted) + memory), np.uint32), zeros(count, np.uint32)
+    codes = zeros(_MOST_FUNCTIONS, np.int64)
+    by_node = empty((6, most_nodes), np.int32)
+    by_link = empty(most_links, np.int32)
     work = _Scratch(
         by_node[0],
         by_link,
@@ -137,14 +138,14 @@ def _wire(
         genome = Genome(nodes[row], links[row], sizes[row])
         _list_incoming(genome, work)
         for index, output in enumerate(wanted):
-            placed[row] = _place(genome, genome.size.inputs + output, placed[row], work)
+            placed[row] = _place(genome, genome.size.inputs + output, placed[row] + 0, work)
             outputs[row, index] = work.slot[genome.size.inputs + output]
         if memory:
             placed[row] = _place_remembered(
                 genome, placed[row] + 0, work, outputs[row][len(wanted) :]
             )
         _emit(genome, work, wired_nodes[row][: placed[row]], wired_links[row], weights[row], codes)
-    return wired_nodes, outputs, placed, codes[: codes.argmin()]
+    return wired_nodes, outputs, placed, codes
 
 
 def _most_remembered(genomes: Genomes) -> int:
@@ -167,7 +168,10 @@ def graph_networks(genomes: Genomes, outputs: Any, bias: float | None = None) ->
     # numpy asks for huge pages, and numba does not.
     links, weights = (np.zeros(genomes["links"].shape, kind) for kind in (LINK, np.float32))
     nodes, slots, sizes, codes = _wire(*arrays(genomes), outputs, inputs, memory, links, weights)
-    wiring, names = Wiring(nodes, links, slots, sizes), tuple(map(function_name, codes.tolist()))
+    wiring, names = (
+        Wiring(nodes, links, slots, sizes),
+        tuple(map(function_name, codes[codes > 0].tolist())),
+    )
     if bias is not None:
         constant = np.zeros((len(weights), 1), NODE)
         constant["function"], constant["bias"], names = len(names), bias, (*names, "identity")

@@ -108,7 +108,7 @@ def _add_node(genome: Genome, rules: Rules, functions: Any, state: Any) -> None:
     index = _pick_enabled(genome, state)
     if index < 0:
         return
-    split, place = genome.links[index], genome.size.nodes
+    split, place = genome.links[index], genome.size.nodes + 0
     function = rules.hidden_function
     if function == RANDOM_FUNCTION:
         function = functions[below(state, len(functions))]

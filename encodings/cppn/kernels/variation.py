@@ -22,7 +22,8 @@ from hybridneat.encodings.cppn.layout import (
 )
 from hybridneat.plugins.encoding import Rows
 from hybridneat.plugins.kernels.compiled import inlined, kernel
-from hybridneat.plugins.kernels.draws import below, chance, uniform
+from hybridneat.plugins.kernels.draws import below, chance, seeded, uniform
+from hybridneat.plugins.kernels.pipeline import empty, zeros
 
 _FIRST, _NEXT = np.uint64(0), np.uint64(1)  # an unsigned index spares numba's check for negatives
 _LINKS_BETWEEN_CHECKS = 16
@@ -31,7 +32,7 @@ _LINKS_BETWEEN_CHECKS = 16
 @kernel
 def draw_attributes(nodes: Records, links: Records, inputs: int, rules: Rules, seed: int) -> None:
     """Give new genomes their first weights, biases and responses."""
-    state = np.full(1, seed, np.uint64)
+    state = seeded(seed)
     for row in range(len(nodes)):
         for node in nodes[row, inputs:]:
             node.bias, node.response = fresh(state, rules.bias), fresh(state, rules.response)
@@ -134,8 +135,8 @@ def breed(
 
     The fathers may come from another population's arrays.
     """
-    state = np.full(1, seed, np.uint64)
-    seen = np.empty(new_nodes.shape[1], np.bool_)
+    state = seeded(seed)
+    seen = empty(new_nodes.shape[1], np.bool_)
     for row in range(len(mothers)):
         child = Genome(new_nodes[row], new_links[row], new_sizes[row])
         _copy(child, Genome(nodes[mothers[row]], links[mothers[row]], sizes[mothers[row]]))
@@ -221,7 +222,7 @@ def distances(
 ) -> Any:
     """Return each row's distance from row `other` of the others, or any value from `enough` up."""
     exemplar = Genome(other_nodes[other], other_links[other], other_sizes[other])
-    found = np.empty(len(rows))
+    found = empty(len(rows), np.float64)
     for index, row in enumerate(rows):
         found[index] = _distance(Genome(nodes[row], links[row], sizes[row]), exemplar, rule, enough)
     return found
@@ -230,7 +231,7 @@ def distances(
 @kernel
 def sketches(links: Records, sizes: Records, words: int) -> Any:
     """Flip a bit for each link, in a power of two of words. Only unmatched links set rows apart."""
-    bits = np.zeros((len(sizes), words), np.uint64)
+    bits = zeros((len(sizes), words), np.uint64)
     for row in range(len(sizes)):
         for link in links[row][: sizes[row].links]:
             place = link.innovation & (64 * words - 1)
