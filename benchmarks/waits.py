@@ -17,7 +17,8 @@ from timing import PROGRAM, generation_ms, scratch, table, wall_seconds
 from hybridneat.encodings.cppn import CPPNEncoding
 from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
 from hybridneat.plugins import Substrate
-from hybridneat.plugins.kernels.lanes import load, store
+from hybridneat.plugins.kernels.compiled import HAS_WIDE_REGISTERS
+from hybridneat.plugins.kernels.lanes import load, spread, store
 from hybridneat.problems import BitMirroring, Boxes, Quadruped
 from hybridneat.runners import run
 from hybridneat.runners.store.run_folder import RunFolder
@@ -87,15 +88,17 @@ def dense():
         row("-".join(map(str, sizes)), patterns, ours, theirs, theirs / ours)
 
 
+CHAINS = 8 if HAS_WIDE_REGISTERS else 6  # enough to keep the units busy, and all in registers
+
+
 @numba.njit
 def multiply_adds(values, rounds):
-    """Eight independent chains keep a core's vector units busy."""
     a, b, c, d = load(values, 0), load(values, 1), load(values, 2), load(values, 3)
     e, f, g, h = load(values, 4), load(values, 5), load(values, 6), load(values, 7)
     for _ in range(rounds):
         a, b, c, d = a * 0.9 + 1, b * 0.9 + 1, c * 0.9 + 1, d * 0.9 + 1
         e, f, g, h = e * 0.9 + 1, f * 0.9 + 1, g * 0.9 + 1, h * 0.9 + 1
-    store(values, 0, a + b + c + d + e + f + g + h)
+    store(values, 0, a + b + c + d + e + f + (g + h if HAS_WIDE_REGISTERS else spread(0)))
 
 
 def operations(cppns):
@@ -120,7 +123,7 @@ def late():
     )
     counted = operations(graph_networks(genomes, np.arange(1))) * problem.substrate.link_count / 16
     pace = counted / microseconds(lambda: encoding.express(genomes), 3)
-    peak = 8e6 / microseconds(lambda: multiply_adds(np.ones(128, np.float32), 10**6), 3)
+    peak = CHAINS * 1e6 / microseconds(lambda: multiply_adds(np.ones(128, np.float32), 10**6), 3)
     row = table("Bit Mirroring 0.6", "from generation 50, ms", "from 1400", "% of peak arithmetic")
     row(
         "HyperNEAT",

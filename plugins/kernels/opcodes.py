@@ -21,24 +21,24 @@ from hybridneat.plugins.kernels.compiled import inlined
 from hybridneat.plugins.kernels.elementary import bell, clip, sin_pi, tanh
 from hybridneat.plugins.kernels.lanes import Lanes, at_least, call_on_lanes
 
-_TANH, _SINE, _BELL, _CLIP, _IDENTITY, _RELU, _ABS, _LOGISTIC, _BOUNDED_SINE = range(9)
+TANH, SINE, BELL, CLIP, IDENTITY, RELU, ABS, LOGISTIC, BOUNDED_SINE = range(9)
 _TO_BELL = math.sqrt(math.log2(math.e))
 
 # Each of these is one of `apply`'s shapes, on its input times a scale.
 _ON_LANES: dict[Function, tuple[int, float]] = {
-    ours.bipolar_sigmoid: (_TANH, 0.5),
-    ours.sine: (_SINE, 1 / math.pi),
-    ours.gaussian: (_BELL, _TO_BELL),
-    ours.linear: (_CLIP, 1 / 3),
-    ours.hyperbolic_tangent: (_TANH, 1),
-    stock.identity_activation: (_IDENTITY, 1),
-    stock.relu_activation: (_RELU, 1),
-    stock.abs_activation: (_ABS, 1),
-    stock.clamped_activation: (_CLIP, 1),
-    stock.sigmoid_activation: (_LOGISTIC, 2.5),
-    stock.tanh_activation: (_TANH, 2.5),
-    stock.sin_activation: (_BOUNDED_SINE, 5 / math.pi),
-    stock.gauss_activation: (_BELL, math.sqrt(5) * _TO_BELL),
+    ours.bipolar_sigmoid: (TANH, 0.5),
+    ours.sine: (SINE, 1 / math.pi),
+    ours.gaussian: (BELL, _TO_BELL),
+    ours.linear: (CLIP, 1 / 3),
+    ours.hyperbolic_tangent: (TANH, 1),
+    stock.identity_activation: (IDENTITY, 1),
+    stock.relu_activation: (RELU, 1),
+    stock.abs_activation: (ABS, 1),
+    stock.clamped_activation: (CLIP, 1),
+    stock.sigmoid_activation: (LOGISTIC, 2.5),
+    stock.tanh_activation: (TANH, 2.5),
+    stock.sin_activation: (BOUNDED_SINE, 5 / math.pi),
+    stock.gauss_activation: (BELL, math.sqrt(5) * _TO_BELL),
 }
 OPCODE = np.dtype([("shape", "i8"), ("scale", "f4")], align=True)
 
@@ -46,23 +46,23 @@ OPCODE = np.dtype([("shape", "i8"), ("scale", "f4")], align=True)
 @inlined
 def apply(shape: int, x: Lanes) -> Lanes:
     """Apply an opcode's shape to an input that is already scaled. Any other shape is an address."""
-    if shape == _TANH:
+    if shape == TANH:
         return tanh(x)
-    if shape == _SINE:
+    if shape == SINE:
         return sin_pi(x)
-    if shape == _BELL:
+    if shape == BELL:
         return bell(x)
-    if shape == _CLIP:
+    if shape == CLIP:
         return clip(x, 1.0)
-    if shape == _IDENTITY:
+    if shape == IDENTITY:
         return x
-    if shape == _RELU:
+    if shape == RELU:
         return at_least(x, 0)
-    if shape == _ABS:
+    if shape == ABS:
         return abs(x)
-    if shape == _LOGISTIC:
+    if shape == LOGISTIC:
         return 0.5 + 0.5 * tanh(x)
-    if shape == _BOUNDED_SINE:
+    if shape == BOUNDED_SINE:
         return sin_pi(clip(x, 60 / math.pi))
     return call_on_lanes(shape, x)
 

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, load, spread, store
-from hybridneat.plugins.kernels.opcodes import apply
+from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store
+from hybridneat.plugins.kernels.opcodes import BELL, CLIP, SINE, TANH, apply
 from hybridneat.plugins.kernels.pipeline import empty, zeros
 from hybridneat.plugins.kernels.wiring import Floats
 
 TILE = 256
 _KEPT = 2**31 - 1  # as a last use: the values are needed after the tile is done
+_ONE = np.float32(1)
 _TERM = np.dtype([("row", "u4"), ("weight", "f4")])
 _SLOT = np.dtype([("row", "u4"), ("last_use", "i4"), ("varies", "?")], align=True)
 
@@ -29,6 +30,16 @@ class _Schedule(NamedTuple):
     free: Any  # a stack of rows to use again
     inputs: int
     depth: int
+
+
+class _Short(NamedTuple):
+    """A node whose sum has one term or two."""
+
+    rows: tuple[int, int]
+    weights: tuple[float, float]
+    has_two: bool
+    bias: Lanes
+    gain: Lanes
 
 
 @inlined
@@ -65,28 +76,57 @@ def _schedule(nodes: Any, links: Any, outputs: Any, weights: Floats, plan: _Sche
 
 
 @inlined
-def _compute(node: Any, opcode: Any, terms: Any, values: Floats, row: int, depth: int) -> None:
+def _sum(terms: Any, values: Floats, row: int, depth: int) -> None:
     """Four rows at a time: independent sums keep the processor's pipelines full."""
-    shape, start, stop = opcode.shape, node.first, node.last
-    bias, gain = spread(node.bias * opcode.scale), spread(node.response * opcode.scale)
     for block in range(0, depth - 3, 4):
         first = second = third = fourth = spread(0)
-        for link in range(start, stop):
-            term = terms[np.uint64(link)]
+        for term in terms:
             first += load(values, term.row + block) * term.weight
             second += load(values, term.row + block + 1) * term.weight
             third += load(values, term.row + block + 2) * term.weight
             fourth += load(values, term.row + block + 3) * term.weight
-        store(values, row + block, apply(shape, bias + gain * first))
-        store(values, row + block + 1, apply(shape, bias + gain * second))
-        store(values, row + block + 2, apply(shape, bias + gain * third))
-        store(values, row + block + 3, apply(shape, bias + gain * fourth))
+        store(values, row + block, first)
+        store(values, row + block + 1, second)
+        store(values, row + block + 2, third)
+        store(values, row + block + 3, fourth)
     for block in range(depth - depth % 4, depth):
         total = spread(0)
-        for link in range(start, stop):
-            term = terms[np.uint64(link)]
+        for term in terms:
             total += load(values, term.row + block) * term.weight
-        store(values, row + block, apply(shape, bias + gain * total))
+        store(values, row + block, total)
+
+
+@inlined
+def _finish(shape: int, short: _Short, values: Floats, row: int, depth: int) -> None:
+    for block in range(depth):
+        total = spread(0) + load(values, short.rows[0] + block) * short.weights[0]
+        if short.has_two:
+            total += load(values, short.rows[1] + block) * short.weights[1]
+        store(values, row + block, apply(shape, short.bias + short.gain * total))
+
+
+@inlined
+def _compute(node: Any, opcode: Any, terms: Any, values: Floats, row: int, depth: int) -> None:
+    """Most of a CPPN's nodes have a link or two, which are summed on the way to the function."""
+    own = terms[node.first : node.last]
+    if 0 < len(own) <= 2:
+        rows, weights = (own[0].row + 0, own[-1].row + 0), (own[0].weight, own[-1].weight)
+    else:
+        _sum(own, values, row, depth)
+        rows, weights = (row + 0, row + 0), (_ONE, _ONE)
+    bias, gain = spread(node.bias * opcode.scale), spread(node.response * opcode.scale)
+    short = _Short(rows, weights, len(own) == 2, bias, gain)
+    # With the shape a constant, each of the usual functions gets a loop with no branch in it.
+    if opcode.shape == TANH:
+        _finish(TANH, short, values, row, depth)
+    elif opcode.shape == SINE:
+        _finish(SINE, short, values, row, depth)
+    elif opcode.shape == BELL:
+        _finish(BELL, short, values, row, depth)
+    elif opcode.shape == CLIP:
+        _finish(CLIP, short, values, row, depth)
+    else:
+        _finish(opcode.shape, short, values, row, depth)
 
 
 @helper
