@@ -1,6 +1,7 @@
 """FT-NEAT's encoding: a gene is the weight itself."""
 
 from collections.abc import Mapping
+from functools import cached_property, partial
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from hybridneat.encodings.direct.operators import cx_uniform_all
 from hybridneat.encodings.direct.stock import crossover_of, mutation_of
 from hybridneat.plugins.encoding import Genomes, Matings, Rows
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.kernels.recycling import Recycler
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.settings import setting
@@ -23,6 +25,10 @@ class DirectEncoding(DirectGenes):
     direct_dead_zone: float = setting(0.0, "A gene within this of 0 gives a weight of 0.", ge=0)
     as_authors_ran: ClassVar[Mapping[str, Any]] = {"direct_young_age": 18}
     _mate = _mutate = cast(Any, None)
+
+    @cached_property
+    def _memory(self) -> Recycler:
+        return Recycler()
 
     def use_operators(self, toolbox: Any) -> None:
         """Let a DEAP toolbox's `mate` and `mutate`, where it has them, take the place of ours."""
@@ -62,7 +68,8 @@ class DirectEncoding(DirectGenes):
         return self.substrate.networks(genes * (np.abs(genes) > zone) if zone else genes)
 
     def vary(self, genomes: Genomes, matings: Matings, rng: np.random.Generator) -> Genomes:
-        children = (self._mate or cx_uniform_all)(genomes["weights"], matings, rng)
+        mate = self._mate or partial(cx_uniform_all, memory=self._memory)
+        children = mate(genomes["weights"], matings, rng)
         mutants = self.mutants(matings.mutable, rng)
         ages = {"age": genomes["age"][matings.mothers] + 1} if "age" in genomes else {}
         if ages:

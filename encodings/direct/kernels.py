@@ -13,6 +13,7 @@ from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.elementary import clip
 from hybridneat.plugins.kernels.lanes import WIDTH, from_bits, load, spread, store, sum_lanes, where
 from hybridneat.plugins.kernels.pipeline import empty
+from hybridneat.plugins.kernels.recycling import Recycler
 from hybridneat.plugins.kernels.threads import in_parts, joined
 from hybridneat.plugins.kernels.wiring import Floats
 
@@ -41,9 +42,11 @@ def _cross(genes: Floats, mothers: Rows, fathers: Rows, from_father: Bits, out: 
         _blend(from_father[child], genes[fathers[child]], genes[mothers[child]], out[child])
 
 
-def cross(genes: Floats, mothers: Rows, fathers: Rows, from_father: Bits) -> Floats:
+def cross(
+    genes: Floats, mothers: Rows, fathers: Rows, from_father: Bits, memory: Recycler | None = None
+) -> Floats:
     """Return a child of each pair of rows."""
-    children = np.empty((len(mothers), genes.shape[1]), np.float32)  # numpy asks for huge pages
+    children = (memory or Recycler()).empty(len(mothers), genes.shape[1])
 
     def work(rows: slice) -> None:
         _cross(genes, mothers[rows], fathers[rows], from_father[rows], children[rows])

@@ -19,6 +19,7 @@ from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.compiled import kernel
 from hybridneat.plugins.kernels.draws import deviation, seeded, uniform
 from hybridneat.plugins.kernels.pipeline import empty
+from hybridneat.plugins.kernels.recycling import Recycler
 from hybridneat.plugins.kernels.wiring import Floats
 
 
@@ -62,10 +63,12 @@ def cx_uniform[AnyIndividual](
     return ind1, ind2
 
 
-def cx_uniform_all(weights: Floats, matings: Matings, rng: np.random.Generator) -> Floats:
+def cx_uniform_all(
+    weights: Floats, matings: Matings, rng: np.random.Generator, memory: Recycler | None = None
+) -> Floats:
     """Return a child of each mating, with each gene from either parent, with equal chance."""
     from_father = coin_flips(len(matings.mothers), weights.shape[1], rng)
-    return cross(weights, matings.mothers, matings.fathers, from_father)
+    return cross(weights, matings.mothers, matings.fathers, from_father, memory)
 
 
 def mut_uniform[AnyIndividual](

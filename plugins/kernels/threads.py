@@ -55,6 +55,7 @@ def in_parts[Answer](
     helpers, worth = _helpers.get(), min(rows // fewest, int(rows * nanoseconds // _WORTH_A_THREAD))
     if helpers is None or worth < 2 or helpers.process != os.getpid():  # a fork has no threads
         return [work(slice(None))]
+    worth -= worth % min(worth, helpers.threads)  # three slices take two threads as long as four
     bounds = _bounds(rows, rows // worth, helpers.threads)
     parts = len(bounds) - 1
     waiting, answers = iter(range(parts)), dict[int, Answer]()

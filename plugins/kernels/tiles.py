@@ -5,9 +5,11 @@ so that even a large graph stays in the fastest cache, and a node whose inputs a
 every tile is computed for the first tile only.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
 from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store
@@ -22,9 +24,10 @@ _TERM = np.dtype([("row", "u4"), ("weight", "f4")])
 _SLOT = np.dtype([("row", "u4"), ("last_use", "i4"), ("varies", "?")], align=True)
 
 
-class _Schedule(NamedTuple):
-    """One network's. `values` holds rows of lanes, and a slot's tile takes `depth` rows."""
+class Plan(NamedTuple):
+    """The schedule of one network at a time, and the room to run it."""
 
+    values: Floats  # rows of lanes, of which a slot's tile takes `depth`
     slots: Any  # _SLOT
     terms: Any  # _TERM, a link each
     free: Any  # a stack of rows to use again
@@ -43,7 +46,7 @@ class _Short(NamedTuple):
 
 
 @inlined
-def _find_uses(nodes: Any, links: Any, outputs: Any, plan: _Schedule) -> None:
+def _find_uses(nodes: Any, links: Any, outputs: Any, plan: Plan) -> None:
     for index in range(len(nodes)):
         node, slot = nodes[index], plan.slots[plan.inputs + index]
         slot.varies, slot.last_use = False, index
@@ -58,7 +61,8 @@ def _find_uses(nodes: Any, links: Any, outputs: Any, plan: _Schedule) -> None:
 
 
 @helper
-def _schedule(nodes: Any, links: Any, outputs: Any, weights: Floats, plan: _Schedule) -> None:
+def schedule(nodes: Any, links: Any, outputs: Any, weights: Floats, plan: Plan) -> None:
+    """Give each of a network's slots its rows, and each link its term."""
     _find_uses(nodes, links, outputs, plan)
     fresh, free = plan.inputs * plan.depth, 0
     for index in range(len(nodes)):
@@ -130,9 +134,9 @@ def _compute(node: Any, opcode: Any, terms: Any, values: Floats, row: int, depth
 
 
 @helper
-def _run_tile(
-    nodes: Any, opcodes: Any, plan: _Schedule, tile: Floats, values: Floats, first: bool
-) -> None:
+def run_tile(nodes: Any, opcodes: Any, plan: Plan, tile: Floats, first: bool) -> None:
+    """Compute the scheduled network's values for a tile, which may be the `first` that it meets."""
+    values = plan.values
     for slot in range(plan.inputs):
         if plan.slots[slot].varies:
             for row in range(slot * plan.depth, (slot + 1) * plan.depth):
@@ -161,16 +165,44 @@ def _differ(piece: Floats, first: Floats) -> bool:
     return differences > 0
 
 
-@inlined
-def _cut(patterns: Floats, tile: int, tiles: Floats, plan: _Schedule) -> None:
-    """Lay the patterns out as (tiles, inputs, padded tile), and note which inputs vary."""
-    for index in range(plan.inputs):
-        slot, varies = plan.slots[index], False
+@kernel
+def _cut(patterns: Floats, tile: int) -> tuple[Floats, Any]:
+    """Return the patterns as (tiles, inputs, padded tile), and whether each input varies."""
+    inputs, count = patterns.shape
+    tiles = zeros((-(-count // tile), inputs, -(-tile // WIDTH) * WIDTH), np.float32)
+    varies = zeros(inputs, np.bool_)
+    for index in range(inputs):
         for number in range(len(tiles)):
             piece = patterns[index][number * tile : (number + 1) * tile]
             copy_out(piece, tiles[number, index][: len(piece)])
-            varies = varies or _differ(piece, patterns[index])
-        slot.row, slot.last_use, slot.varies = index * plan.depth, _KEPT, varies
+            varies[index] = varies[index] or _differ(piece, patterns[index])
+    return tiles, varies
+
+
+class Patterns:
+    """Contiguous (inputs, count) `values`, which are cut into tiles once for all who run them."""
+
+    def __init__(self, values: Floats, tile: int = TILE) -> None:
+        self.values, self.count = values, values.shape[1]
+        self.tile = min(tile, self.count)
+
+    @cached_property
+    def tiled(self) -> tuple[Floats, Any, int]:
+        return *_cut(self.values, self.tile), self.tile
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def new_plan(nodes: Any, links: Any, tiles: Floats, varies: Any) -> Plan:
+    """Return one that has room for any network of a Wiring, with the first tile in its inputs."""
+    inputs, depth = len(varies), tiles.shape[2] // WIDTH
+    count = inputs + nodes.shape[1]
+    values, slots = zeros((count, depth * WIDTH), np.float32), empty(count, _SLOT)
+    for index in range(inputs):
+        slot = slots[index]
+        slot.row, slot.last_use, slot.varies = index * depth, _KEPT, varies[index]
+    for row in range(inputs * depth):
+        store(values, row, load(tiles, row))
+    return Plan(values, slots, empty(links.shape[1], _TERM), empty(count, np.uint32), inputs, depth)
 
 
 @kernel
@@ -181,26 +213,19 @@ def activate_many(
     sizes: Any,
     weights: Floats,
     opcodes: Any,
-    patterns: Floats,
+    tiles: Floats,
+    varies: Any,
     tile: int,
     out: Floats,
 ) -> None:
-    """As `activate_few`, into `out`, for any number of patterns, `tile` of them at a time."""
-    inputs, count = patterns.shape
-    depth, slots = -(-tile // WIDTH), inputs + nodes.shape[1]
-    terms, free = empty(links.shape[1], _TERM), empty(slots, np.uint32)
-    plan = _Schedule(empty(slots, _SLOT), terms, free, inputs, depth)
-    tiles = zeros((-(-count // tile), inputs, depth * WIDTH), np.float32)
-    _cut(patterns, tile, tiles, plan)
-    values = zeros((slots, depth * WIDTH), np.float32)
-    for row in range(inputs * depth):
-        store(values, row, load(tiles, row))
+    """As `activate_few`, into `out`, for any number of patterns that are `tiled`."""
+    plan = new_plan(nodes, links, tiles, varies)
     for network in range(len(weights)):
         graph = network if len(sizes) > 1 else 0
         own = nodes[graph][: sizes[graph]]
-        _schedule(own, links[graph], outputs[graph], weights[network], plan)
+        schedule(own, links[graph], outputs[graph], weights[network], plan)
         for number in range(len(tiles)):
-            _run_tile(own, opcodes, plan, tiles[number], values, number == 0)
+            run_tile(own, opcodes, plan, tiles[number], number == 0)
             for index, slot in enumerate(outputs[graph]):
                 piece = out[network, index][number * tile : (number + 1) * tile]
-                copy_out(values[plan.slots[slot].row // depth], piece)
+                copy_out(plan.values[plan.slots[slot].row // plan.depth], piece)

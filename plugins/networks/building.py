@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from hybridneat.plugins.kernels.dense import LAYER, MATRIX, activate_dense
+from hybridneat.plugins.kernels.tiles import Patterns
 from hybridneat.plugins.kernels.wiring import NODE, Floats, Wiring
 from hybridneat.plugins.networks.layers import Layers
 from hybridneat.plugins.networks.topology import Graph, Topology
@@ -136,5 +137,5 @@ class DenseTopology(Topology):
             rows.append((*bounds, neuron["function"], neuron["response"]))
         return np.array(rows, LAYER), np.array(matrices, MATRIX), own.bias or 0.0
 
-    def run(self, genes: Floats, patterns: Floats, tile: int, out: Floats, rows: slice) -> None:
-        activate_dense(*self._tables, self.opcodes, genes[rows], patterns, out[rows])
+    def run(self, genes: Floats, patterns: Patterns, out: Floats, rows: slice) -> None:
+        activate_dense(*self._tables, self.opcodes, genes[rows], patterns.values, out[rows])

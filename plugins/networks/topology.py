@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hybridneat.plugins.functions import Function
 from hybridneat.plugins.kernels.lanes import WIDTH
 from hybridneat.plugins.kernels.opcodes import opcodes
-from hybridneat.plugins.kernels.tiles import activate_many
+from hybridneat.plugins.kernels.tiles import Patterns, activate_many
 from hybridneat.plugins.kernels.wiring import LINK, NODE, Floats, Wiring, activate_few
 from hybridneat.plugins.registry import register
 
@@ -123,13 +123,13 @@ class Topology:
         """Whether all its networks have the same wiring."""
         return len(self.wiring.sizes) == 1
 
-    def run(self, genes: Floats, patterns: Floats, tile: int, out: Floats, rows: slice) -> None:
-        """Fill these rows of (networks, outputs, n) `out`, from (inputs, n) `patterns`."""
-        arguments = *self.rows(rows).wiring, genes[rows], self.opcodes, patterns
-        if patterns.shape[1] <= WIDTH:
-            out[rows] = activate_few(*arguments)
+    def run(self, genes: Floats, patterns: Patterns, out: Floats, rows: slice) -> None:
+        """Fill these rows of `out`, which is (networks, outputs, patterns)."""
+        networks = *self.rows(rows).wiring, genes[rows], self.opcodes
+        if patterns.count <= WIDTH:
+            out[rows] = activate_few(*networks, patterns.values)
         else:
-            activate_many(*arguments, min(tile, patterns.shape[1]), out[rows])
+            activate_many(*networks, *patterns.tiled, out[rows])
 
     def rows(self, rows: Any) -> Topology:
         """Return the topology of the networks that a slice or an index array picks."""

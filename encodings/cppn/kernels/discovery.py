@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hybridneat.encodings.cppn.expression import weight_of
+from hybridneat.encodings.cppn.kernels.painting import Mapping, overflows, weight_of
 from hybridneat.encodings.cppn.layout import LINK_GENE, OLD, pair_hash
 from hybridneat.encodings.cppn.space import Tree
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
@@ -35,7 +35,7 @@ class Rules(NamedTuple):
     cppn_inputs: int
     differences: bool
     bias: float
-    mapping: tuple[float, float, float]
+    mapping: Mapping
 
 
 class _CPPN(NamedTuple):
@@ -73,9 +73,9 @@ def _query(
         if rules.cppn_inputs > axes * (2 + rules.differences):
             store(values, rules.cppn_inputs - 1, spread(rules.bias))
         propagate(cppn.nodes, cppn.links, cppn.genes, cppn.opcodes, values, rules.cppn_inputs)
-        output, (dead_zone, shift, scale) = load(values, cppn.outputs[0]), rules.mapping
-        work.counts[2] += any_lane(where(abs(output) < 1e30, 0, 1))
-        weight = weight_of(output, dead_zone, shift, scale)
+        output = load(values, cppn.outputs[0])
+        work.counts[2] += any_lane(overflows(output))
+        weight = weight_of(output, rules.mapping)
         if len(cppn.outputs) > 1:
             weight = where(load(values, cppn.outputs[1]) > 0, weight, 0)
         store(work.weights, row, weight)
