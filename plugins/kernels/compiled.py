@@ -71,13 +71,21 @@ def _compile_in_turn(dispatcher: Any, signature: Any) -> Any:
         return type(dispatcher).compile(dispatcher, signature)
 
 
-def kernel[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
+def kernel[Compilable: Callable[..., Any]](function: Compilable, **options: Any) -> Compilable:
     """Compile a function that Python calls, and keep the machine code on disk if it can."""
-    dispatcher: Any = njit(**_KERNEL)(function)
+    dispatcher: Any = njit(**_KERNEL | options)(function)
     with suppress(RuntimeError):  # numba has found no folder that it may write to
         dispatcher._cache = _Cache(function)
         dispatcher.compile = partial(_compile_in_turn, dispatcher)
     return cast(Compilable, dispatcher)
+
+
+def doorway[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
+    """As `kernel`, for one that only hands its arrays on, to be filled.
+
+    It counts no references to them, which takes longer than a small network does.
+    """
+    return kernel(function, _nrt=False)
 
 
 _entries: dict[Any, Any] = {}
@@ -99,7 +107,7 @@ def _for_kernels[Compilable: Callable[..., Any]](
     function: Compilable, **options: Any
 ) -> Compilable:
     """numba would compile it anew for each constant that it is called with."""
-    dispatcher: Any = njit(**_HELPER, **options)(function)
+    dispatcher: Any = njit(**_HELPER | options)(function)
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda given, named: template([*map(unliteral, given)], named)
     return cast(Compilable, dispatcher)
@@ -116,6 +124,11 @@ def helper[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
 def inlined[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
     """As `helper`, for a function in a hot loop: its code is copied into each caller."""
     return _for_kernels(function, forceinline=True)
+
+
+def allocating[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
+    """As `helper`, for one that creates arrays, and so has to count references."""
+    return _for_kernels(function, forceinline=False, _nrt=True)
 
 
 class _Listener(event.Listener):

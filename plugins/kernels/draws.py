@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
-from hybridneat.plugins.kernels.compiled import inlined
+from hybridneat.plugins.kernels.compiled import allocating, inlined
 from hybridneat.plugins.kernels.pipeline import empty
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@allocating
 def seeded(seed: int) -> Any:
     """Return a new state."""
     state = empty(1, np.uint64)

@@ -9,9 +9,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
+from hybridneat.plugins.kernels.compiled import allocating, helper, inlined, kernel
 from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store
 from hybridneat.plugins.kernels.opcodes import BELL, CLIP, SINE, TANH, apply
 from hybridneat.plugins.kernels.pipeline import empty, zeros
@@ -191,7 +190,7 @@ class Patterns:
         return *_cut(self.values, self.tile), self.tile
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@allocating
 def new_plan(nodes: Any, links: Any, tiles: Floats, varies: Any) -> Plan:
     """Return one that has room for any network of a Wiring, with the first tile in its inputs."""
     inputs, depth = len(varies), tiles.shape[2] // WIDTH

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
+from hybridneat.plugins.kernels.compiled import allocating, doorway, helper, inlined, kernel
 from hybridneat.plugins.kernels.lanes import WIDTH, Lanes, load, spread, store, store_at
 from hybridneat.plugins.kernels.opcodes import apply
 from hybridneat.plugins.kernels.pipeline import empty, zeros
@@ -166,7 +166,29 @@ def step_rows(
     return out
 
 
-@kernel
+@allocating
+def _step_alone(
+    graph: tuple[Any, Any, Any],
+    weights: Floats,
+    opcodes: Any,
+    inputs: Floats,
+    state: Floats,
+    out: Floats,
+) -> None:
+    (nodes, links, outputs), given = graph, len(inputs) + len(state)
+    values = empty((given + len(nodes), WIDTH), np.float32)
+    for slot in range(len(inputs)):
+        store(values, slot, inputs[slot])
+    for cell in range(len(state)):
+        store(values, len(inputs) + cell, state[cell])
+    propagate(nodes, links, weights, opcodes, values, given)
+    for index in range(len(out)):
+        out[index] = values[outputs[index], 0]
+    for cell in range(len(state)):
+        state[cell] = values[outputs[len(out) + cell], 0]
+
+
+@doorway
 def step_one(
     nodes: Any,
     links: Any,
@@ -182,14 +204,6 @@ def step_one(
 
     It fills `out`, since handing a new array to Python takes as long as a small network does.
     """
-    given, wanted = len(inputs) + len(state), len(out)
-    values = empty((given + nodes.shape[1], WIDTH), np.float32)
-    for slot in range(given):
-        store(
-            values, slot, spread(inputs[slot] if slot < len(inputs) else state[slot - len(inputs)])
-        )
-    propagate(nodes[0][: sizes[0]], links[0], weights[0], opcodes, values, given)
-    for index in range(wanted):
-        out[index] = values[outputs[0, index], 0]
-    for cell in range(len(state)):
-        state[cell] = values[outputs[0, wanted + cell], 0]
+    _step_alone(
+        (nodes[0][: sizes[0]], links[0], outputs[0]), weights[0], opcodes, inputs, state, out
+    )
