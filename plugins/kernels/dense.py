@@ -17,17 +17,22 @@ from hybridneat.plugins.kernels.wiring import Floats
 
 _MOST_CACHED = 2**17  # weights
 _GROUP = 4 if HAS_WIDE_REGISTERS else 6  # neurons whose sums stay in the registers
+NOWHERE = -1
 
-# Slots are the neurons, and then the bias neuron. A slot's values take `depth` rows of lanes.
-LAYER = np.dtype(
+# Slots are the neurons, the bias neuron, and spare ones. Each takes `depth` rows of lanes.
+# A layer is summed in stages, each of so few sources that their values stay in the fastest cache.
+STAGE = np.dtype(
     [
-        ("slot", "i8"),
+        ("earlier", "i8"),  # the first slot of the sums so far, or NOWHERE
+        ("slot", "i8"),  # and of those that it leaves
         ("size", "i8"),
         ("first", "i8"),  # its matrices are first..last-1
         ("last", "i8"),
-        ("function", "u4"),
+        ("genes", "i8"),  # so many they have
+        ("function", "i8"),  # NOWHERE, unless it is its layer's last
         ("response", "f4"),
-    ]
+    ],
+    align=True,
 )
 MATRIX = np.dtype([("slot", "i8"), ("size", "i8"), ("gene", "i8")])  # of its sources
 
@@ -46,6 +51,19 @@ def _added(sums: Any, value: Any, weights: Floats, gene: int, step: int) -> Any:
 
 
 @inlined
+def _got(values: Floats, row: int, step: int) -> Any:
+    """Return the sums of a group of neurons, whose rows are `step` apart."""
+    return (
+        load(values, row),
+        load(values, row + step),
+        load(values, row + 2 * step),
+        load(values, row + 3 * step),
+        load(values, row + 4 * step),
+        load(values, row + 5 * step),
+    )
+
+
+@inlined
 def _put(sums: Any, values: Floats, row: int, step: int, depth: int) -> None:
     store(values, row, sums[0])
     if step:
@@ -59,7 +77,7 @@ def _put(sums: Any, values: Floats, row: int, step: int, depth: int) -> None:
 
 @inlined
 def _sum_block(
-    layer: Any, matrices: Any, weights: Floats, values: Floats, depth: int, row: int, steps: Any
+    stage: Any, matrices: Any, weights: Floats, values: Floats, depth: int, row: int, steps: Any
 ) -> None:
     """Sum four groups of neurons at a time, from this row on, for the whole layer.
 
@@ -68,21 +86,26 @@ def _sum_block(
     """
     down, across, step = steps
     width, zero = 3 * across + (_GROUP - 1) * step + 1, spread(0)
-    # It reads in strides, which memory does not foresee. Next come the next network, or block.
-    ahead = len(weights) if len(weights) <= _MOST_CACHED else 2 * WIDTH
-    for start in range(0, layer.size, width):
-        neuron = min(start, layer.size - width)  # the last block may overlap the one before
+    apart, within = down + across * depth, step * depth
+    # Memory does not foresee these strides. So the first row fetches the next stage, or block.
+    ahead = 0 if row else stage.genes if stage.genes <= _MOST_CACHED else 2 * WIDTH
+    for start in range(0, stage.size, width):
+        neuron = min(start, stage.size - width)  # the last block may overlap the one before
         a = b = c = d = zero, zero, zero, zero, zero, zero
-        for matrix in matrices[layer.first : layer.last]:
+        if stage.earlier != NOWHERE:
+            at = (stage.earlier + neuron) * depth + row
+            a, b = _got(values, at, within), _got(values, at + apart, within)
+            c, d = _got(values, at + 2 * apart, within), _got(values, at + 3 * apart, within)
+        for matrix in matrices[stage.first : stage.last]:
             for source in range(matrix.size):
                 at = (matrix.slot + source) * depth + row
-                gene = matrix.gene + source * layer.size + neuron
+                gene = matrix.gene + source * stage.size + neuron
                 prefetch(weights, gene + ahead)
                 a = _added(a, load(values, at), weights, gene, step)
                 b = _added(b, load(values, at + down), weights, gene + across, step)
                 c = _added(c, load(values, at + 2 * down), weights, gene + 2 * across, step)
                 d = _added(d, load(values, at + 3 * down), weights, gene + 3 * across, step)
-        at, apart = (layer.slot + neuron) * depth + row, down + across * depth
+        at = (stage.slot + neuron) * depth + row
         _put(a, values, at, step, depth)
         if down or across:
             _put(b, values, at + apart, step, depth)
@@ -91,44 +114,49 @@ def _sum_block(
 
 
 @helper
-def _run_layer(
-    layer: Any, matrices: Any, weights: Floats, opcode: Any, values: Floats, depth: int, rows: int
+def _sum_stage(
+    stage: Any, matrices: Any, weights: Floats, values: Floats, depth: int, rows: int
 ) -> None:
     row = 0
     while row < rows:
-        if layer.size < _GROUP and row + 4 <= rows:
-            _sum_block(layer, matrices, weights, values, depth, row, (1, 0, 0))
+        if stage.size < _GROUP and row + 4 <= rows:
+            _sum_block(stage, matrices, weights, values, depth, row, (1, 0, 0))
             row += 3
-        elif layer.size < _GROUP:
-            _sum_block(layer, matrices, weights, values, depth, row, (0, 0, 0))
+        elif stage.size < _GROUP:
+            _sum_block(stage, matrices, weights, values, depth, row, (0, 0, 0))
         elif HAS_WIDE_REGISTERS and row + 4 <= rows:
-            _sum_block(layer, matrices, weights, values, depth, row, (1, 0, 1))
+            _sum_block(stage, matrices, weights, values, depth, row, (1, 0, 1))
             row += 3
-        elif HAS_WIDE_REGISTERS and layer.size >= 4 * _GROUP:
-            _sum_block(layer, matrices, weights, values, depth, row, (0, _GROUP, 1))
+        elif HAS_WIDE_REGISTERS and stage.size >= 4 * _GROUP:
+            _sum_block(stage, matrices, weights, values, depth, row, (0, _GROUP, 1))
         else:
-            _sum_block(layer, matrices, weights, values, depth, row, (0, 0, 1))
+            _sum_block(stage, matrices, weights, values, depth, row, (0, 0, 1))
         row += 1
-    gain = spread(layer.response * opcode.scale)
-    for row in range(layer.slot * depth, (layer.slot + layer.size) * depth):
+
+
+@inlined
+def _apply_function(stage: Any, opcode: Any, values: Floats, depth: int) -> None:
+    gain = spread(stage.response * opcode.scale)
+    for row in range(stage.slot * depth, (stage.slot + stage.size) * depth):
         store(values, row, apply(opcode.shape, spread(0) + gain * load(values, row)))
 
 
 @kernel
 def activate_dense(
-    layers: Any,
+    stages: Any,
     matrices: Any,
     bias: float,
+    spare: int,
     opcodes: Any,
     weights: Floats,
     patterns: Floats,
     out: Floats,
 ) -> None:
     """Run each row of `weights` on (inputs, count) patterns, into (networks, outputs, count)."""
-    (inputs, count), last = patterns.shape, layers[-1]
+    (inputs, count), last = patterns.shape, stages[-1]
     # With an odd depth, the slots' rows do not compete for the same few lines of the cache.
     depth, slots = -(-min(count, TILE) // WIDTH) | 1, last.slot + last.size
-    values = zeros((slots + 1, depth * WIDTH), np.float32)
+    values = zeros((slots + 1 + spare, depth * WIDTH), np.float32)
     for row in range(depth):
         store(values, slots * depth + row, spread(bias))
     for first in range(0, count, TILE):
@@ -138,8 +166,9 @@ def activate_dense(
                 values[slot, lane] = patterns[slot, first + lane]
         for network in range(len(weights)):
             own = weights[network]
-            for layer in layers:
-                opcode, rows = opcodes[layer.function], -(-size // WIDTH)
-                _run_layer(layer, matrices, own, opcode, values, depth, rows)
+            for stage in stages:
+                _sum_stage(stage, matrices, own, values, depth, -(-size // WIDTH))
+                if stage.function != NOWHERE:
+                    _apply_function(stage, opcodes[stage.function], values, depth)
             for index in range(last.size):
                 copy_out(values[last.slot + index], out[network, index][first : first + size])

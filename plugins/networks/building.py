@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins.kernels.dense import LAYER, MATRIX, activate_dense
+from hybridneat.plugins.kernels.dense import MATRIX, NOWHERE, STAGE, activate_dense
 from hybridneat.plugins.kernels.tiles import Patterns
 from hybridneat.plugins.kernels.wiring import NODE, Floats, Wiring
 from hybridneat.plugins.networks.layers import Layers
 from hybridneat.plugins.networks.topology import Graph, Topology
 
 _GENE_RANGE = 3.0  # a time constant's gene spans its range from minus this to this
+_SOURCES = 128  # of a stage, which may take half as many more from another matrix
+type Matrix = tuple[int, int, int]  # a MATRIX
 
 
 def _is_paired(layers: Layers, layer: int) -> bool:
@@ -102,6 +104,21 @@ def is_dense(layers: Layers) -> bool:
     return not (masked or layers.has_memory or layers.silent_unlinked)
 
 
+def _stages(layers: Layers, layer: int) -> list[list[Matrix]]:
+    """Return a layer's matrices in their order, cut into groups with few enough sources."""
+    size, stages, room = layers.sizes[layer], list[list[Matrix]](), 0
+    for block in (block for block in layers.blocks if block.target == layer):
+        slot, sources = layers.starts[block.source], layers.sizes[block.source]
+        for first in range(0, sources, _SOURCES):
+            if (count := min(_SOURCES, sources - first)) > room:
+                stages, room = [*stages, []], _SOURCES * 3 // 2
+            stages[-1].append((slot + first, count, block.start + first * size))
+            room -= count
+        if block.has_bias:
+            stages[-1].append((layers.starts[layers.output_layer + 1], 1, block.stop - size))
+    return stages
+
+
 class DenseTopology(Topology):
     """That of dense layers. Its wiring, a list of all links, is built only if something asks."""
 
@@ -123,19 +140,24 @@ class DenseTopology(Topology):
         return True
 
     @cached_property
-    def _tables(self) -> tuple[Any, Any, float]:
-        own, rows, matrices = self.layers, [], list[tuple[int, int, int]]()
+    def _tables(self) -> tuple[Any, Any, float, int]:
+        own, rows, matrices = self.layers, [], list[Matrix]()
+        bias, spare = own.starts[own.output_layer + 1], 0
         for layer in range(1, own.output_layer + 1):
-            first, size = len(matrices), own.sizes[layer]
-            for block in (block for block in own.blocks if block.target == layer):
-                matrices.append((own.starts[block.source], own.sizes[block.source], block.start))
-                matrices += [
-                    (own.starts[own.output_layer + 1], 1, block.stop - size)
-                ] * block.has_bias
-            neuron = _neurons(own, layer, sum(sources for _, sources, _ in matrices[first:]))[0]
-            bounds = own.starts[layer], size, first, len(matrices)
-            rows.append((*bounds, neuron["function"], neuron["response"]))
-        return np.array(rows, LAYER), np.array(matrices, MATRIX), own.bias or 0.0
+            stages, size, earlier = _stages(own, layer), own.sizes[layer], NOWHERE
+            neuron = _neurons(own, layer, sum(m[1] for stage in stages for m in stage))[0]
+            spare = max(spare, size * (len(stages) > 1))
+            for left, stage in zip(range(len(stages))[::-1], stages, strict=True):
+                # The sums go to and fro, since a block that overlaps another reads its sums again.
+                slot = bias + 1 if left % 2 else own.starts[layer]
+                genes, first = size * sum(sources for _, sources, _ in stage), len(matrices)
+                matrices += stage
+                function = NOWHERE if left else neuron["function"]
+                rows.append(
+                    (earlier, slot, size, first, len(matrices), genes, function, neuron["response"])
+                )
+                earlier = slot
+        return np.array(rows, STAGE), np.array(matrices, MATRIX), own.bias or 0.0, spare
 
     def run(self, genes: Floats, patterns: Patterns, out: Floats, rows: slice) -> None:
         activate_dense(*self._tables, self.opcodes, genes[rows], patterns.values, out[rows])
