@@ -15,12 +15,11 @@ from hybridneat.plugins.kernels.pipeline import zeros
 from hybridneat.plugins.kernels.tiles import TILE, copy_out
 from hybridneat.plugins.kernels.wiring import Floats
 
-_MOST_CACHED = 2**17  # weights
 _GROUP = 4 if HAS_WIDE_REGISTERS else 6  # neurons whose sums stay in the registers
 NOWHERE = -1
 
 # Slots are the neurons, the bias neuron, and spare ones. Each takes `depth` rows of lanes.
-# A layer is summed in stages, each of so few sources that their values stay in the fastest cache.
+# A layer is summed in stages, each with so few sources and neurons that it stays in the cache.
 STAGE = np.dtype(
     [
         ("earlier", "i8"),  # the first slot of the sums so far, or NOWHERE
@@ -28,7 +27,8 @@ STAGE = np.dtype(
         ("size", "i8"),
         ("first", "i8"),  # its matrices are first..last-1
         ("last", "i8"),
-        ("genes", "i8"),  # so many they have
+        ("stride", "i8"),  # the genes in one of their rows
+        ("ahead", "i8"),  # from its first gene to the next stage's
         ("function", "i8"),  # NOWHERE, unless it is its layer's last
         ("response", "f4"),
     ],
@@ -87,8 +87,7 @@ def _sum_block(
     down, across, step = steps
     width, zero = 3 * across + (_GROUP - 1) * step + 1, spread(0)
     apart, within = down + across * depth, step * depth
-    # Memory does not foresee these strides. So the first row fetches the next stage, or block.
-    ahead = 0 if row else stage.genes if stage.genes <= _MOST_CACHED else 2 * WIDTH
+    ahead = 0 if row else stage.ahead  # memory does not foresee these strides, so one row fetches
     for start in range(0, stage.size, width):
         neuron = min(start, stage.size - width)  # the last block may overlap the one before
         a = b = c = d = zero, zero, zero, zero, zero, zero
@@ -99,7 +98,7 @@ def _sum_block(
         for matrix in matrices[stage.first : stage.last]:
             for source in range(matrix.size):
                 at = (matrix.slot + source) * depth + row
-                gene = matrix.gene + source * stage.size + neuron
+                gene = matrix.gene + source * stage.stride + neuron
                 prefetch(weights, gene + ahead)
                 a = _added(a, load(values, at), weights, gene, step)
                 b = _added(b, load(values, at + down), weights, gene + across, step)
@@ -153,9 +152,9 @@ def activate_dense(
     out: Floats,
 ) -> None:
     """Run each row of `weights` on (inputs, count) patterns, into (networks, outputs, count)."""
-    (inputs, count), last = patterns.shape, stages[-1]
+    (inputs, count), outputs = patterns.shape, out.shape[1]
     # With an odd depth, the slots' rows do not compete for the same few lines of the cache.
-    depth, slots = -(-min(count, TILE) // WIDTH) | 1, last.slot + last.size
+    depth, slots = -(-min(count, TILE) // WIDTH) | 1, stages[-1].slot + stages[-1].size
     values = zeros((slots + 1 + spare, depth * WIDTH), np.float32)
     for row in range(depth):
         store(values, slots * depth + row, spread(bias))
@@ -170,5 +169,5 @@ def activate_dense(
                 _sum_stage(stage, matrices, own, values, depth, -(-size // WIDTH))
                 if stage.function != NOWHERE:
                     _apply_function(stage, opcodes[stage.function], values, depth)
-            for index in range(last.size):
-                copy_out(values[last.slot + index], out[network, index][first : first + size])
+            for index in range(outputs):
+                copy_out(values[slots - outputs + index], out[network, index][first : first + size])

@@ -5,20 +5,15 @@ own value of the step before. A neuron that is silent when unlinked is the same 
 0 if it is. These factors differ between networks, so they follow the weights as further genes.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins.kernels.dense import MATRIX, NOWHERE, STAGE, activate_dense
-from hybridneat.plugins.kernels.tiles import Patterns
-from hybridneat.plugins.kernels.wiring import NODE, Floats, Wiring
+from hybridneat.plugins.kernels.wiring import NODE, Floats
 from hybridneat.plugins.networks.layers import Layers
-from hybridneat.plugins.networks.topology import Graph, Topology
+from hybridneat.plugins.networks.topology import Graph
 
 _GENE_RANGE = 3.0  # a time constant's gene spans its range from minus this to this
-_SOURCES = 128  # of a stage, which may take half as many more from another matrix
-type Matrix = tuple[int, int, int]  # a MATRIX
 
 
 def _is_paired(layers: Layers, layer: int) -> bool:
@@ -31,7 +26,7 @@ def _last_layer(layers: Layers) -> int:
     return len(layers.sizes) - 1 if feeds_back else layers.output_layer
 
 
-def _neurons(layers: Layers, layer: int, fan_in: Any) -> Any:
+def layer_nodes(layers: Layers, layer: int, fan_in: Any) -> Any:
     nodes = np.zeros(layers.sizes[layer], NODE)
     names, function = layers.function_names, layers.layer_functions[layer - 1]
     nodes["function"] = len(names) - 2 if layer == layers.output_layer else names.index(function)
@@ -58,7 +53,7 @@ def graph_of(layers: Layers) -> Graph:
     giving[-1], free, links = inputs, inputs + len(nodes[0]), []
     for layer in range(1, last + 1):
         own = np.arange(*layers.starts[layer : layer + 2])
-        nodes.append(_neurons(layers, layer, fan_in[own]))
+        nodes.append(layer_nodes(layers, layer, fan_in[own]))
         summing[own] = giving[own] = free + np.arange(len(own))
         free += len(own)
         if _is_paired(layers, layer):
@@ -96,68 +91,3 @@ def genes_of(layers: Layers, weights: Floats) -> Floats:
         linked[rows, layers.links.target[expressed] - layers.inputs] = True
         rate = rate * linked
     return np.hstack([weights, rate, keep], dtype=np.float32, casting="same_kind")
-
-
-def is_dense(layers: Layers) -> bool:
-    """Whether it is no more than a matrix for each connection."""
-    masked = any(mask is not None for mask in layers.masks)
-    return not (masked or layers.has_memory or layers.silent_unlinked)
-
-
-def _stages(layers: Layers, layer: int) -> list[list[Matrix]]:
-    """Return a layer's matrices in their order, cut into groups with few enough sources."""
-    size, stages, room = layers.sizes[layer], list[list[Matrix]](), 0
-    for block in (block for block in layers.blocks if block.target == layer):
-        slot, sources = layers.starts[block.source], layers.sizes[block.source]
-        for first in range(0, sources, _SOURCES):
-            if (count := min(_SOURCES, sources - first)) > room:
-                stages, room = [*stages, []], _SOURCES * 3 // 2
-            stages[-1].append((slot + first, count, block.start + first * size))
-            room -= count
-        if block.has_bias:
-            stages[-1].append((layers.starts[layers.output_layer + 1], 1, block.stop - size))
-    return stages
-
-
-class DenseTopology(Topology):
-    """That of dense layers. Its wiring, a list of all links, is built only if something asks."""
-
-    layers: Layers
-
-    def __init__(self, layers: Layers) -> None:
-        vars(self).update(layers=layers, inputs=layers.inputs, function_names=layers.function_names)
-
-    @cached_property
-    def wiring(self) -> Wiring:  # type: ignore[override]
-        return Topology.of(graph_of(self.layers), self.function_names).wiring
-
-    @property
-    def outputs(self) -> int:
-        return self.layers.outputs
-
-    @property
-    def is_shared(self) -> bool:
-        return True
-
-    @cached_property
-    def _tables(self) -> tuple[Any, Any, float, int]:
-        own, rows, matrices = self.layers, [], list[Matrix]()
-        bias, spare = own.starts[own.output_layer + 1], 0
-        for layer in range(1, own.output_layer + 1):
-            stages, size, earlier = _stages(own, layer), own.sizes[layer], NOWHERE
-            neuron = _neurons(own, layer, sum(m[1] for stage in stages for m in stage))[0]
-            spare = max(spare, size * (len(stages) > 1))
-            for left, stage in zip(range(len(stages))[::-1], stages, strict=True):
-                # The sums go to and fro, since a block that overlaps another reads its sums again.
-                slot = bias + 1 if left % 2 else own.starts[layer]
-                genes, first = size * sum(sources for _, sources, _ in stage), len(matrices)
-                matrices += stage
-                function = NOWHERE if left else neuron["function"]
-                rows.append(
-                    (earlier, slot, size, first, len(matrices), genes, function, neuron["response"])
-                )
-                earlier = slot
-        return np.array(rows, STAGE), np.array(matrices, MATRIX), own.bias or 0.0, spare
-
-    def run(self, genes: Floats, patterns: Patterns, out: Floats, rows: slice) -> None:
-        activate_dense(*self._tables, self.opcodes, genes[rows], patterns.values, out[rows])

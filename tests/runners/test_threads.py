@@ -72,7 +72,7 @@ def test_workers_are_used_only_while_they_save_time(seconds, stays_here):
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
-    st.lists(st.integers(1, 37), min_size=3, max_size=3),
+    st.lists(st.integers(1, 37) | st.integers(120, 420), min_size=3, max_size=3),
     st.sampled_from([1, 16, 17, 70, 300]),
     st.sampled_from([{}, {"bias": 0.5, "fan_in": "sqrt"}, {"bias": 1.0, "output_layer": 1}]),
     st.sampled_from([None, [(0, 2), (0, 1), (1, 2)]]),
