@@ -8,6 +8,7 @@ import numpy as np
 from hybridneat.encodings.cppn.encoding import CPPNEncoding
 from hybridneat.encodings.cppn.expression import check_finite
 from hybridneat.encodings.cppn.kernels import discovery
+from hybridneat.encodings.cppn.kernels.packing import sort_links
 from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
 from hybridneat.encodings.cppn.layout import LINK_GENE, SIZES, blank_nodes, function_code
 from hybridneat.encodings.cppn.neat import NEATEncoding
@@ -131,8 +132,7 @@ class EvolvableEncoding(CPPNEncoding):
 
         def sort(rows: slice) -> None:
             for row, own in zip(links[rows], found[rows], strict=True):
-                # Only in this mode does numpy write straight into `out`.
-                own.take(own["innovation"].argsort(), out=row[: len(own)], mode="clip")
+                sort_links(own, row)
 
         in_parts(sort, len(found), 10 * links.shape[1])
         sizes, shape = (

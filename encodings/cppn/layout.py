@@ -35,6 +35,7 @@ LINK_GENE = np.dtype(
 )
 SIZES = np.dtype([("nodes", "i4"), ("links", "i4"), ("inputs", "i4"), ("outputs", "i4")])
 OLD = 65535
+LEAST_HASH = 2**52
 RANDOM_FUNCTION = 0
 Records = NDArray[Any]
 
@@ -104,7 +105,7 @@ def function_name(code: int) -> str:
 def pair_hash(first: int, second: int) -> Any:
     """A positive number of 53 bits, which JSON and floats hold exactly."""
     mixed = scramble(scramble(np.uint64(first) + np.uint64(0x9E3779B97F4A7C15)) + np.uint64(second))
-    return np.int64(mixed >> np.uint64(12) | np.uint64(1 << 52))
+    return np.int64(mixed >> np.uint64(12) | np.uint64(LEAST_HASH))
 
 
 @kernel

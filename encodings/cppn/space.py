@@ -68,7 +68,7 @@ def _corners(axes: int) -> NDArray[np.int64]:
 class Tree(NamedTuple):
     """Every cell that there could be, level by level. Those in cell c are `c * branches` + 1 on.
 
-    The points of a level are the centres of its cells, and of a border of cells around them.
+    The points of a level are the centres of its cells, and of the cells that border on them.
     """
 
     branches: int
@@ -87,12 +87,15 @@ class Tree(NamedTuple):
         for level in range(depth + 1):
             side, start = 2**level, WIDTH * sum(map(len, points))
             grid = (np.indices([side + 2] * axes).reshape(axes, -1).T * 2 - 1) / side - 1
-            rows = np.resize(grid, (-(-len(grid) // WIDTH), WIDTH, axes))
             strides = (side + 2) ** np.arange(axes)[::-1]
+            own = (cells + 1) @ strides
+            others = own[:, None, None] + strides[:, None] * (-1, 1)
+            needed = np.union1d(own, others)  # not the grid's edges and corners
+            rows = np.resize(grid[needed], (-(-len(needed) // WIDTH), WIDTH, axes))
             points.append(rows.transpose(0, 2, 1))
-            point.append(start + (cells + 1) @ strides)
-            beside.append(point[-1][:, None, None] + strides[:, None] * (-1, 1))
-            centres.append(grid[point[-1] - start])
+            point.append(start + needed.searchsorted(own))
+            beside.append(start + needed.searchsorted(others))
+            centres.append(grid[own])
             cells = (2 * cells[:, None] + corners).reshape(-1, axes)
         places = np.vstack([space.inputs, space.outputs, *centres]).astype(np.float32)
         return cls(
@@ -100,8 +103,8 @@ class Tree(NamedTuple):
             np.cumsum([0, *map(len, centres)]),
             np.cumsum([0, *map(len, points)]),
             np.ascontiguousarray(np.concatenate(points), np.float32),
-            np.concatenate(point),
-            np.concatenate(beside),
+            np.concatenate(point).astype(np.uint32),
+            np.concatenate(beside).astype(np.uint32),
             places,
             space.sign * places[:, space.axis],
         )

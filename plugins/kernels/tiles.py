@@ -81,22 +81,18 @@ def schedule(nodes: Any, links: Any, outputs: Any, weights: Floats, plan: Plan) 
 @inlined
 def _sum(terms: Any, values: Floats, row: int, depth: int) -> None:
     """Four rows at a time: independent sums keep the processor's pipelines full."""
-    for block in range(0, depth - 3, 4):
+    for a in range(0, depth, 4):
+        b, c, d = min(a + 1, depth - 1), min(a + 2, depth - 1), min(a + 3, depth - 1)
         first = second = third = fourth = spread(0)
         for term in terms:
-            first += load(values, term.row + block) * term.weight
-            second += load(values, term.row + block + 1) * term.weight
-            third += load(values, term.row + block + 2) * term.weight
-            fourth += load(values, term.row + block + 3) * term.weight
-        store(values, row + block, first)
-        store(values, row + block + 1, second)
-        store(values, row + block + 2, third)
-        store(values, row + block + 3, fourth)
-    for block in range(depth - depth % 4, depth):
-        total = spread(0)
-        for term in terms:
-            total += load(values, term.row + block) * term.weight
-        store(values, row + block, total)
+            first += load(values, term.row + a) * term.weight
+            second += load(values, term.row + b) * term.weight
+            third += load(values, term.row + c) * term.weight
+            fourth += load(values, term.row + d) * term.weight
+        store(values, row + a, first)
+        store(values, row + b, second)
+        store(values, row + c, third)
+        store(values, row + d, fourth)
 
 
 @inlined

@@ -89,12 +89,11 @@ def _variance(cell: Any) -> float:
 @inlined
 def _gather(tree: Tree, cells: Any, parent: int) -> None:
     """Sum the weights of the smallest cells within one."""
-    own = cells[parent]
-    own.count = own.sum = own.squares = 0.0
+    count = total = squares = 0.0
     for child in cells[parent * tree.branches + 1 : (parent + 1) * tree.branches + 1]:
-        own.count += child.count
-        own.sum += child.sum
-        own.squares += child.squares
+        count, total, squares = count + child.count, total + child.sum, squares + child.squares
+    own = cells[parent]
+    own.count, own.sum, own.squares = count, total, squares
 
 
 @helper
@@ -126,12 +125,11 @@ def _divide(cppn: _CPPN, tree: Tree, rules: Rules, work: _Work, origin: int, out
 @inlined
 def _is_in_a_band(tree: Tree, weights: Floats, cell: int, threshold: float) -> bool:
     """Whether along some axis its weight differs from those on both sides."""
-    own = weights[tree.point[cell]]
-    for axis in range(tree.beside.shape[1]):
-        before, after = weights[tree.beside[cell, axis, 0]], weights[tree.beside[cell, axis, 1]]
-        if min(abs(own - before), abs(own - after)) > threshold:
-            return own != 0
-    return False
+    own, banded = weights[tree.point[cell]], False
+    for beside in tree.beside[cell]:  # with no early way out, since no one can foresee it
+        before, after = weights[beside[0]], weights[beside[1]]
+        banded |= (abs(own - before) > threshold) & (abs(own - after) > threshold)
+    return banded & (own != 0)
 
 
 @inlined

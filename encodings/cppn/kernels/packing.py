@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hybridneat.encodings.cppn.kernels.structure import Genome, insert_link
-from hybridneat.encodings.cppn.layout import LINK_GENE, NODE_GENE, Records
+from hybridneat.encodings.cppn.layout import LEAST_HASH, LINK_GENE, NODE_GENE, Records
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.pipeline import empty, zeros
 
@@ -59,3 +59,31 @@ def pack(nodes: Records, links: Records, sizes: Records, disabled_too: bool) -> 
             genome.links[place].age = link.age
         cyclic = row if _has_cycle(genome, disabled_too, depth) else cyclic
     return node_rows, link_rows, cyclic
+
+
+@inlined
+def _bucket(innovation: int, count: int) -> int:
+    """Return one of 2 * `count` buckets, over which `pair_hash` and its negative spread evenly."""
+    above = innovation - LEAST_HASH if innovation > 0 else innovation + LEAST_HASH
+    return count + ((above >> 32) * count >> 20)
+
+
+@kernel
+def sort_links(links: Records, out: Records) -> None:
+    """Start `out` with these links, in the order of their innovation numbers."""
+    count = len(links)
+    starts = zeros(2 * count + 1, np.uint32)
+    for link in links:
+        starts[_bucket(link.innovation, count) + 1] += 1
+    for bucket in range(2 * count):
+        starts[bucket + 1] += starts[bucket]
+    order = empty(count, np.uint32)
+    for index in range(count):
+        bucket = _bucket(links[index].innovation, count)
+        order[starts[bucket]] = index
+        starts[bucket] += 1
+    for place in range(count):
+        link = links[order[place]]
+        while place > 0 and out[place - 1].innovation > link.innovation:
+            out[place], place = out[place - 1], place - 1
+        out[place] = link

@@ -13,68 +13,79 @@ from hybridneat.plugins.kernels.wiring import LINK, NODE, Wiring
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.networks.topology import Topology
 
-_NO_LINK, _UNPLACED, _MOST_FUNCTIONS = -1, -1, 256
+_UNPLACED, _MOST_FUNCTIONS = -1, 256
+_INCOMING = np.dtype([("source", "u4"), ("weight", "f4"), ("delayed", "?")], align=True)
+_VISIT = np.dtype(
+    [
+        ("first", "u4"),  # a node's enabled incoming links are first..last-1
+        ("last", "u4"),
+        ("unvisited", "u4"),  # the next of them that the search will follow
+        ("slot", "i4"),  # where its value will be
+        ("cell", "i4"),  # which cell of the memory keeps that for the next step
+    ],
+    align=True,
+)
 
 
 class _Scratch(NamedTuple):
-    first_in: Any  # by node: one of its enabled incoming links, which leads on to the others
-    next_in: Any  # by link
-    unvisited: Any  # by node: the next incoming link that the search will follow
-    slot: Any  # by node: where its value will be
+    incoming: Any  # _INCOMING, target by target
+    visits: Any  # _VISIT, by node
     stack: Any
     order: Any  # the nodes in the order of their slots
-    cell: Any  # by node: which cell of the memory keeps its value for the next step
     inputs: int  # the network's: a genome's further input is a constant, in the first node's slot
     memory: int
 
 
 @inlined
 def _list_incoming(genome: Genome, work: _Scratch) -> None:
-    for node in range(genome.size.nodes):
-        work.first_in[node] = _NO_LINK
-        work.slot[node] = node + work.memory * (node >= work.inputs)
-        work.slot[node] = work.slot[node] if node < genome.size.inputs else _UNPLACED
-        work.cell[node] = _UNPLACED
-    for index in range(genome.size.links):
-        link = genome.links[index]
+    """Each node's are listed from the genome's last link back, which is the order of its sum."""
+    visits, links, listed = work.visits[: genome.size.nodes], genome.links[: genome.size.links], 0
+    for node, visit in enumerate(visits):
+        slot = node + work.memory * (node >= work.inputs)
+        visit.slot = slot if node < genome.size.inputs else _UNPLACED
+        visit.last, visit.cell = 0, _UNPLACED
+    for link in links:
+        visits[link.target].last += link.enabled > 0
+    for visit in visits:
+        listed += visit.last
+        visit.first = visit.last = listed
+    for link in links:
         if link.enabled:
-            work.next_in[index] = work.first_in[link.target]
-            work.first_in[link.target] = index
+            visits[link.target].first -= 1
+            own = work.incoming[visits[link.target].first]
+            own.source, own.weight, own.delayed = link.source, link.weight, link.innovation < 0
+    for visit in visits:
+        visit.unvisited = visit.first
 
 
 @inlined
-def _place(genome: Genome, root: int, placed: int, work: _Scratch) -> int:
+def _place(root: int, placed: int, first_slot: int, work: _Scratch) -> int:
     """Give slots to `root` and all that feeds it, sources first. Returns the nodes placed."""
-    depth = 0 if work.slot[root] == _UNPLACED else -1
-    work.stack[0], work.unvisited[root] = root, work.first_in[root]
+    depth, work.stack[0] = 0 if work.visits[root].slot == _UNPLACED else -1, root
     while depth >= 0:
-        node = work.stack[depth]
-        index = work.unvisited[node]
-        if index == _NO_LINK:
-            work.slot[node], work.order[placed] = genome.size.inputs + work.memory + placed, node
+        visit = work.visits[work.stack[depth]]
+        for index in range(visit.unvisited, visit.last):
+            link = work.incoming[np.uint64(index)]
+            if work.visits[link.source].slot == _UNPLACED and not link.delayed:
+                visit.unvisited, work.stack[depth + 1], depth = index + 1, link.source, depth + 1
+                break
+        else:
+            visit.slot, work.order[placed] = first_slot + placed, work.stack[depth]
             placed, depth = placed + 1, depth - 1
-            continue
-        work.unvisited[node] = work.next_in[index]
-        source = genome.links[index].source
-        if work.slot[source] == _UNPLACED and genome.links[index].innovation > 0:
-            depth += 1
-            work.stack[depth], work.unvisited[source] = source, work.first_in[source]
     return placed
 
 
 @inlined
-def _place_remembered(genome: Genome, placed: int, work: _Scratch, kept: Any) -> int:
+def _place_remembered(placed: int, first_slot: int, work: _Scratch, kept: Any) -> int:
     """Place the sources of delayed links too, and note in `kept` the slots that memory keeps."""
     cells = visited = 0
     while visited < placed:
-        index = work.first_in[work.order[visited]]
-        while index != _NO_LINK:
-            link = genome.links[index]
-            if link.innovation < 0 and work.cell[link.source] == _UNPLACED:
-                placed = _place(genome, link.source + 0, placed, work)
-                work.cell[link.source], kept[cells] = cells, work.slot[link.source]
-                cells += 1
-            index = work.next_in[index]
+        visit = work.visits[work.order[visited]]
+        for link in work.incoming[visit.first : visit.last]:
+            source = work.visits[link.source]
+            if link.delayed and source.cell == _UNPLACED:
+                placed = _place(link.source + 0, placed, first_slot, work)
+                source.cell, kept[cells], cells = cells, source.slot, cells + 1
         visited += 1
     return placed
 
@@ -91,17 +102,14 @@ def _intern(codes: Any, code: int) -> int:
 
 @inlined
 def _emit(genome: Genome, work: _Scratch, nodes: Any, links: Any, weights: Any, codes: Any) -> None:
-    written = 0
-    for place in range(len(nodes)):
-        gene, node = genome.nodes[work.order[place]], nodes[place]
-        node.first, index = written, work.first_in[work.order[place]]
-        while index != _NO_LINK:
-            source, delayed = genome.links[index].source, genome.links[index].innovation < 0
-            links[written].source = (
-                work.inputs + work.cell[source] if delayed else work.slot[source]
-            )
-            links[written].gene, weights[written] = written, genome.links[index].weight
-            written, index = written + 1, work.next_in[index]
+    written = np.uint64(0)
+    for place, node in enumerate(nodes):
+        gene, visit = genome.nodes[work.order[place]], work.visits[work.order[place]]
+        node.first = written
+        for link in work.incoming[visit.first : visit.last]:
+            source, wired = work.visits[link.source], links[written]
+            wired.source = work.inputs + source.cell if link.delayed else source.slot
+            wired.gene, weights[written], written = written, link.weight, written + np.uint64(1)
         node.last, node.function = written, _intern(codes, gene.function)
         node.bias, node.response = gene.bias, gene.response
 
@@ -121,30 +129,24 @@ def _wire(
     wired_nodes = zeros((count, most_nodes - sizes[0].inputs), NODE)
     outputs, placed = zeros((count, len(wanted) + memory), np.uint32), zeros(count, np.uint32)
     codes = zeros(_MOST_FUNCTIONS, np.int64)
-    by_node = empty((6, most_nodes), np.int32)
-    by_link = empty(most_links, np.int32)
+    stack, order = empty(most_nodes, np.uint32), empty(most_nodes, np.uint32)
     work = _Scratch(
-        by_node[0],
-        by_link,
-        by_node[1],
-        by_node[2],
-        by_node[3],
-        by_node[4],
-        by_node[5],
-        inputs,
-        memory,
+        empty(most_links, _INCOMING), empty(most_nodes, _VISIT), stack, order, inputs, memory
     )
     for row in range(count):
-        genome = Genome(nodes[row], links[row], sizes[row])
+        genome, first_slot, done = (
+            Genome(nodes[row], links[row], sizes[row]),
+            sizes[row].inputs + memory,
+            0,
+        )
         _list_incoming(genome, work)
         for index, output in enumerate(wanted):
-            placed[row] = _place(genome, genome.size.inputs + output, placed[row] + 0, work)
-            outputs[row, index] = work.slot[genome.size.inputs + output]
+            done = _place(genome.size.inputs + output, done, first_slot, work)
+            outputs[row, index] = work.visits[genome.size.inputs + output].slot
         if memory:
-            placed[row] = _place_remembered(
-                genome, placed[row] + 0, work, outputs[row][len(wanted) :]
-            )
-        _emit(genome, work, wired_nodes[row][: placed[row]], wired_links[row], weights[row], codes)
+            done = _place_remembered(done, first_slot, work, outputs[row][len(wanted) :])
+        placed[row] = done
+        _emit(genome, work, wired_nodes[row][:done], wired_links[row], weights[row], codes)
     return wired_nodes, outputs, placed, codes
 
 
