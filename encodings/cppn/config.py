@@ -57,19 +57,11 @@ class Operators(NamedTuple):
         With `fathers` from other arrays, it is only the crossover before a separate mutation, so
         the links do not age.
         """
-        nodes, links, sizes = variation.room(genomes["sizes"], matings.mothers)
-        variation.breed(
-            *arrays(genomes),
-            *matings,
-            *arrays(fathers or genomes),
-            self.rules,
-            self.functions,
-            seed,
-            int(not fathers),
-            nodes,
-            links,
-            sizes,
-        )
+        nodes, links, sizes = variation.copies(*arrays(genomes), matings.mothers)
+        others = fathers or genomes
+        crosses = (matings.fathers != matings.mothers) | (others["sizes"] is not genomes["sizes"])
+        mates, how = (matings.fathers, crosses, matings.mutable), (self.rules, self.functions)
+        variation.breed(nodes, links, sizes, *arrays(others), *mates, *how, seed, int(not fathers))
         return {"nodes": nodes, "links": links, "sizes": sizes}
 
     def distances(

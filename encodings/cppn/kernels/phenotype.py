@@ -9,6 +9,7 @@ from hybridneat.encodings.cppn.layout import Records, arrays, function_name
 from hybridneat.plugins.encoding import Genomes
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.pipeline import empty, zeros
+from hybridneat.plugins.kernels.threads import in_parts
 from hybridneat.plugins.kernels.wiring import LINK, NODE, Wiring
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.networks.topology import Topology
@@ -101,7 +102,7 @@ def _intern(codes: Any, code: int) -> int:
 
 
 @inlined
-def _emit(genome: Genome, work: _Scratch, nodes: Any, links: Any, weights: Any, codes: Any) -> None:
+def _emit(genome: Genome, work: _Scratch, nodes: Any, links: Any, weights: Any) -> None:
     written = np.uint64(0)
     for place, node in enumerate(nodes):
         gene, visit = genome.nodes[work.order[place]], work.visits[work.order[place]]
@@ -110,7 +111,7 @@ def _emit(genome: Genome, work: _Scratch, nodes: Any, links: Any, weights: Any, 
             source, wired = work.visits[link.source], links[written]
             wired.source = work.inputs + source.cell if link.delayed else source.slot
             wired.gene, weights[written], written = written, link.weight, written + np.uint64(1)
-        node.last, node.function = written, _intern(codes, gene.function)
+        node.last, node.function = written, gene.function
         node.bias, node.response = gene.bias, gene.response
 
 
@@ -119,44 +120,53 @@ def _wire(
     nodes: Records,
     links: Records,
     sizes: Records,
+    wired_nodes: Any,
+    wired_links: Any,
+    outputs: Any,
+    placed: Any,
+    weights: Any,
     wanted: Any,
     inputs: int,
-    memory: int,
-    wired_links: Any,
-    weights: Any,
-) -> Any:
-    count, most_nodes, most_links = len(sizes), nodes.shape[1], links.shape[1]
-    wired_nodes = zeros((count, most_nodes - sizes[0].inputs), NODE)
-    outputs, placed = zeros((count, len(wanted) + memory), np.uint32), zeros(count, np.uint32)
-    codes = zeros(_MOST_FUNCTIONS, np.int64)
+) -> None:
+    """Fill the arrays of a Wiring, whose nodes get their functions' codes, and the weights."""
+    most_nodes, memory = nodes.shape[1], outputs.shape[1] - len(wanted)
+    incoming, visits = empty(links.shape[1], _INCOMING), empty(most_nodes, _VISIT)
     stack, order = empty(most_nodes, np.uint32), empty(most_nodes, np.uint32)
-    work = _Scratch(
-        empty(most_links, _INCOMING), empty(most_nodes, _VISIT), stack, order, inputs, memory
-    )
-    for row in range(count):
-        genome, first_slot, done = (
-            Genome(nodes[row], links[row], sizes[row]),
-            sizes[row].inputs + memory,
-            0,
-        )
+    work = _Scratch(incoming, visits, stack, order, inputs, memory)
+    for row in range(len(sizes)):
+        genome = Genome(nodes[row], links[row], sizes[row])
+        first_slot, done = genome.size.inputs + memory, 0
         _list_incoming(genome, work)
         for index, output in enumerate(wanted):
             done = _place(genome.size.inputs + output, done, first_slot, work)
-            outputs[row, index] = work.visits[genome.size.inputs + output].slot
+            outputs[row, index] = visits[genome.size.inputs + output].slot
         if memory:
             done = _place_remembered(done, first_slot, work, outputs[row][len(wanted) :])
         placed[row] = done
-        _emit(genome, work, wired_nodes[row][:done], wired_links[row], weights[row], codes)
-    return wired_nodes, outputs, placed, codes
+        _emit(genome, work, wired_nodes[row][:done], wired_links[row], weights[row])
 
 
-def _most_remembered(genomes: Genomes) -> int:
+@kernel
+def _number_functions(nodes: Any, sizes: Any) -> Any:
+    """Replace each node's code with its place in the zero-terminated table that is returned."""
+    codes = zeros(_MOST_FUNCTIONS, np.int64)
+    for row in range(len(sizes)):
+        for node in nodes[row][: sizes[row]]:
+            node.function = _intern(codes, node.function)
+    return codes
+
+
+@kernel
+def _most_remembered(links: Records, sizes: Records) -> int:
     """Return the most nodes that any genome's delayed links read."""
-    links = genomes["links"]
-    rows, columns = np.nonzero((links["innovation"] < 0) & (links["enabled"] > 0))
-    read = np.zeros(genomes["nodes"].shape, bool)
-    read[rows, links["source"][rows, columns]] = True
-    return int(read.sum(axis=1).max())
+    most = 0
+    for row in range(len(sizes)):
+        read, count = zeros(sizes[row].nodes, np.bool_), 0
+        for link in links[row][: sizes[row].links]:
+            if link.innovation < 0 and link.enabled and not read[link.source]:
+                read[link.source], count = True, count + 1
+        most = max(most, count)
+    return most
 
 
 def graph_networks(genomes: Genomes, outputs: Any, bias: float | None = None) -> Networks:
@@ -164,16 +174,24 @@ def graph_networks(genomes: Genomes, outputs: Any, bias: float | None = None) ->
 
     With a `bias`, their last input is a constant of that value.
     """
-    inputs = genomes["sizes"].item(0)[2] - (bias is not None)
+    nodes, links, sizes = arrays(genomes)
+    size, given = len(sizes), sizes.item(0)[2]
     # Links are sorted, so a genome with a delayed one starts with it.
-    memory = _most_remembered(genomes) if (genomes["links"]["innovation"][:, :1] < 0).any() else 0
-    # numpy asks for huge pages, and numba does not.
-    links, weights = (np.zeros(genomes["links"].shape, kind) for kind in (LINK, np.float32))
-    nodes, slots, sizes, codes = _wire(*arrays(genomes), outputs, inputs, memory, links, weights)
-    wiring, names = (
-        Wiring(nodes, links, slots, sizes),
-        tuple(map(function_name, codes[codes > 0].tolist())),
+    memory = _most_remembered(links, sizes) if (links["innovation"][:, :1] < 0).any() else 0
+    wiring = Wiring(
+        np.zeros((size, nodes.shape[1] - given), NODE),
+        np.zeros(links.shape, LINK),
+        np.zeros((size, len(outputs) + memory), np.uint32),
+        np.zeros(size, np.uint32),
     )
+    weights, inputs = np.zeros(links.shape, np.float32), given - (bias is not None)
+
+    def work(rows: slice) -> None:
+        _wire(*(array[rows] for array in (nodes, links, sizes, *wiring, weights)), outputs, inputs)
+
+    in_parts(work, size, 5 * links.shape[1])
+    codes = _number_functions(wiring.nodes, wiring.sizes)
+    names = tuple(map(function_name, codes[codes > 0].tolist()))
     if bias is not None:
         constant = np.zeros((len(weights), 1), NODE)
         constant["function"], constant["bias"], names = len(names), bias, (*names, "identity")

@@ -24,6 +24,7 @@ from hybridneat.plugins.encoding import Rows
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.draws import below, chance, seeded, uniform
 from hybridneat.plugins.kernels.pipeline import empty, zeros
+from hybridneat.plugins.kernels.threads import in_parts
 
 _FIRST, _NEXT = np.uint64(0), np.uint64(1)  # an unsigned index spares numba's check for negatives
 _LINKS_BETWEEN_CHECKS = 16
@@ -39,14 +40,6 @@ def draw_attributes(nodes: Records, links: Records, inputs: int, rules: Rules, s
         for link in links[row]:
             link.weight = fresh(state, rules.weight)
             link.enabled = chance(state, rules.starts_enabled)
-
-
-@inlined
-def _copy(child: Genome, mother: Genome) -> None:
-    for index in range(mother.size.nodes):
-        child.nodes[index] = mother.nodes[index]
-    for index in range(mother.size.links):
-        child.links[index] = mother.links[index]
 
 
 @inlined
@@ -102,14 +95,38 @@ def _mutate_attributes(child: Genome, rules: Rules, functions: Any, state: Any) 
                 node.function = functions[below(state, len(functions))]
 
 
-def room(sizes: Records, mothers: Rows) -> tuple[Records, Records, Records]:
-    """Return rows as long as the largest child can need. numpy asks for huge pages for them."""
+@kernel
+def _copy(
+    nodes: Records,
+    links: Records,
+    sizes: Records,
+    rows: Rows,
+    new_nodes: Records,
+    new_links: Records,
+) -> None:
+    for new, row in enumerate(rows):
+        for index in range(sizes[row].nodes):
+            new_nodes[new, index] = nodes[row, index]
+        for index in range(sizes[row].links):
+            new_links[new, index] = links[row, index]
+
+
+def copies(
+    nodes: Records, links: Records, sizes: Records, mothers: Rows
+) -> tuple[Records, Records, Records]:
+    """Return the mothers, in rows as long as the largest child can need."""
     own = sizes.take(mothers)
-    nodes, links, *_ = (
+    most_nodes, most_links, *_ = (
         own.item() if len(own) == 1 else own.view("i4").reshape(-1, 4).max(axis=0, initial=0)
     )
-    node_rows = np.zeros((len(own), nodes + MOST_NEW_NODES), NODE_GENE)
-    return node_rows, np.zeros((len(own), links + MOST_NEW_LINKS), LINK_GENE), own
+    new_nodes = np.zeros((len(own), most_nodes + MOST_NEW_NODES), NODE_GENE)
+    new_links = np.zeros((len(own), most_links + MOST_NEW_LINKS), LINK_GENE)
+
+    def work(part: slice) -> None:
+        _copy(nodes, links, sizes, mothers[part], new_nodes[part], new_links[part])
+
+    in_parts(work, len(own), 3 * new_links.shape[1])
+    return new_nodes, new_links, own
 
 
 @kernel
@@ -117,31 +134,25 @@ def breed(
     nodes: Records,
     links: Records,
     sizes: Records,
-    mothers: Rows,
-    fathers: Rows,
-    mutable: Any,
     father_nodes: Records,
     father_links: Records,
     father_sizes: Records,
+    fathers: Rows,
+    crosses: Any,
+    mutable: Any,
     rules: Rules,
     functions: Any,
     seed: int,
     years: int,
-    new_nodes: Records,
-    new_links: Records,
-    new_sizes: Records,
 ) -> None:
-    """Fill the arrays of `room` with a child of each mating, its links `years` generations older.
+    """Turn `copies` of the mothers into their children, with links `years` generations older.
 
-    The fathers may come from another population's arrays.
+    All draw from one stream, in their order, so this part of breeding has one thread.
     """
-    state = seeded(seed)
-    seen = empty(new_nodes.shape[1], np.bool_)
-    for row in range(len(mothers)):
-        child = Genome(new_nodes[row], new_links[row], new_sizes[row])
-        _copy(child, Genome(nodes[mothers[row]], links[mothers[row]], sizes[mothers[row]]))
-        other = fathers[row]
-        if other != mothers[row] or father_sizes is not sizes:
+    state, seen = seeded(seed), empty(nodes.shape[1], np.bool_)
+    for row, other in enumerate(fathers):
+        child = Genome(nodes[row], links[row], sizes[row])
+        if crosses[row]:
             father = Genome(father_nodes[other], father_links[other], father_sizes[other])
             _cross_links(child, father, state)
             if rules.nodes_vary:
