@@ -8,7 +8,9 @@ import subprocess
 import sys
 import timeit
 import tracemalloc
+from functools import partial
 
+import multiprocess
 import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,57 +26,66 @@ from hybridneat.runners import run
 from hybridneat.runners.store.run_folder import RunFolder
 
 
-def microseconds(work, number):
-    work()
-    return min(timeit.repeat(work, number=number, repeat=5)) / number * 1e6
+def microseconds(*works, number=1, rounds=15):
+    """Return each work's shortest time. They take turns, so that a busy host slows them alike."""
+    times = [[timeit.timeit(work, number=number) for work in works] for _ in range(rounds + 1)]
+    return (np.min(times[1:], axis=0) / number * 1e6).tolist()
+
+
+def side_by_side(work):
+    processes = [multiprocess.get_context("fork").Process(target=work) for _ in range(2)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
 
 
 def cores():
-    row = table("wall time, s", "one thread", "`threads=2`", "`workers=2` on one thread")
+    columns = "`threads=2`", "times as fast", "two runs at once, each", "`workers=2` on one thread"
+    row = table("wall time, s", "one thread", *columns)
     jobs = {
         "Bit Mirroring of side 13, HyperNEAT": (BitMirroring(size=13), "hyperneat"),
         "the same, FT-NEAT": (BitMirroring(size=13), "ft-neat"),
+        "boxes, `neat`": (Boxes(), "neat"),
         "reduced quadruped, HyperNEAT": (Quadruped(engine="reduced"), "hyperneat"),
     }
     for name, job in jobs.items():
-        run(*job, generations=2)
-
-        def seconds(job=job, **how):
-            return min(wall_seconds(lambda: run(*job, generations=80, seed=0, **how)) for _ in "12")
-
-        row(name, seconds(threads=1), seconds(threads=2), seconds(threads=1, workers=2))
+        alone = partial(run, *job, generations=80, seed=0, threads=1)
+        works = partial(alone, threads=2), partial(side_by_side, alone), partial(alone, workers=2)
+        one, two, *others = (time / 1e6 for time in microseconds(alone, *works, rounds=5))
+        row(name, one, two, one / two, *others)
 
 
 def install():
-    row = table("the first command after installing", "s")
+    row = table("after installing, s", "the first command", "the second")
     env = os.environ | {"NUMBA_CACHE_DIR": str(scratch())}
     for problem in ("bit-mirroring", "quadruped --set engine=reduced"):
         line = [PROGRAM, "run", *problem.split(), "--generations", "4", "--quiet"]
-        row(problem, wall_seconds(lambda c=line: subprocess.run(c, env=env, capture_output=True)))
+        command = partial(subprocess.run, line, env=env, capture_output=True, check=True)
+        row(problem, wall_seconds(command), wall_seconds(command))
 
 
 def single():
     substrate, inputs = Substrate.grids(3, 8, 1, activation="neat-sigmoid"), [0.1, -0.4, 0.7]
     network = substrate.network(np.random.default_rng(0).uniform(-1, 1, substrate.link_count))
     theirs, state = network.to_neat(), network.step(inputs)[1]
-    stock = microseconds(lambda: theirs.activate(inputs), 20_000)
     row = table("one pattern on 3-8-1", "µs", "neat-python's, µs", "ratio")
     calls = {
         "activate": lambda: network.activate(inputs),
         "step": lambda: network.step(inputs, state),
     }
     for name, call in calls.items():
-        row(name, ours := microseconds(call, 20_000), stock, stock / ours)
+        ours, stock = microseconds(call, lambda: theirs.activate(inputs), number=5000)
+        row(name, ours, stock, stock / ours)
 
 
 def dense():
-    row, rng = (
-        table("100 networks", "patterns", "ms", "numpy, ms", "ratio"),
-        np.random.default_rng(0),
-    )
-    for sizes, patterns in (((121, 121), 75), ((784, 100, 10), 256), ((64, 30, 10), 600)):
+    row = table("dense layers", "networks", "patterns", "ms", "numpy, ms", "ratio")
+    rng, jobs = np.random.default_rng(0), [((121, 121), 100, 75), ((784, 100, 10), 100, 256)]
+    jobs += [((64, 30, 10), 100, 600), ((376, 256, 256, 17), 30, 40), ((2000, 2000), 3, 200)]
+    for sizes, size, patterns in jobs:
         substrate = Substrate.grids(*sizes, activation="identity")
-        networks = substrate.networks(rng.uniform(-1, 1, (100, substrate.link_count)))
+        networks = substrate.networks(rng.uniform(-1, 1, (size, substrate.link_count)))
         inputs = rng.random((patterns, sizes[0]), np.float32)
         stacks = [*map(np.array, zip(*map(substrate.matrices, networks.weights), strict=True))]
 
@@ -83,9 +94,8 @@ def dense():
                 values = values @ stack
 
         with threadpool_limits(1):
-            ours = microseconds(lambda n=networks, x=inputs: n.activate(x), 5) / 1e3
-            theirs = microseconds(products, 5) / 1e3
-        row("-".join(map(str, sizes)), patterns, ours, theirs, theirs / ours)
+            ours, theirs = microseconds(partial(networks.activate, inputs), products)
+        row("-".join(map(str, sizes)), size, patterns, ours / 1e3, theirs / 1e3, theirs / ours)
 
 
 CHAINS = 8 if HAS_WIDE_REGISTERS else 6  # enough to keep the units busy, and all in registers
@@ -122,13 +132,13 @@ def late():
         CPPNEncoding(problem.substrate),
     )
     counted = operations(graph_networks(genomes, np.arange(1))) * problem.substrate.link_count / 16
-    pace = counted / microseconds(lambda: encoding.express(genomes), 3)
-    peak = CHAINS * 1e6 / microseconds(lambda: multiply_adds(np.ones(128, np.float32), 10**6), 3)
+    probe = partial(multiply_adds, np.ones(128, np.float32), int(counted / CHAINS))
+    ours, least = microseconds(partial(encoding.express, genomes), probe)
     row = table("Bit Mirroring 0.6", "from generation 50, ms", "from 1400", "% of peak arithmetic")
     row(
         "HyperNEAT",
         *(1e3 * np.median(np.diff(clock[n : n + 50])) for n in (50, 1400)),
-        100 * pace / peak,
+        100 * least / ours,
     )
 
 

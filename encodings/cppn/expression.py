@@ -115,14 +115,14 @@ class Painter:
             if (first := pattern % patterns) not in wired:
                 wired[first] = graph_networks(genomes, np.arange(first, outputs, patterns))
             cppns, columns = wired[first], (start, start + queries.count)
-            work = partial(self._paint, cppns, queries.tiled, columns, weights)
+            work = partial(self._paint, cppns, queries, columns, weights)
             cost = (cppns.genes.shape[1] + 4) * queries.count / 25
             check_finite(all(in_parts(work, len(weights), cost)))
             start += queries.count
         return weights
 
     def _paint(
-        self, cppns: Networks, tiled: Any, columns: tuple[int, int], out: Floats, rows: slice
+        self, cppns: Networks, queries: Patterns, columns: tuple[int, int], out: Floats, rows: slice
     ) -> bool:
-        wiring, opcodes = (array[rows] for array in cppns.topology.wiring), cppns.topology.opcodes
-        return paint(*wiring, cppns.genes[rows], opcodes, *tiled, self.mapping, columns, out[rows])
+        networks = *cppns.topology.rows(rows).wiring, cppns.genes[rows], cppns.topology.opcodes
+        return paint(*networks, *queries.tiled, self.mapping, columns, out[rows])

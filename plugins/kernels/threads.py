@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 OUR_THREAD = "hybridneat"  # starts the name of a thread that draws no random numbers
+ALL = slice(None)
 _WORTH_A_THREAD = 120_000  # nanoseconds
 
 
@@ -54,7 +55,7 @@ def in_parts[Answer](
     """
     helpers, worth = _helpers.get(), min(rows // fewest, int(rows * nanoseconds // _WORTH_A_THREAD))
     if helpers is None or worth < 2 or helpers.process != os.getpid():  # a fork has no threads
-        return [work(slice(None))]
+        return [work(ALL)]
     worth -= worth % min(worth, helpers.threads)  # three slices take two threads as long as four
     bounds = _bounds(rows, rows // worth, helpers.threads)
     parts = len(bounds) - 1

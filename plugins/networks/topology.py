@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hybridneat.plugins.functions import Function
 from hybridneat.plugins.kernels.lanes import WIDTH
 from hybridneat.plugins.kernels.opcodes import opcodes
+from hybridneat.plugins.kernels.threads import ALL
 from hybridneat.plugins.kernels.tiles import Patterns, activate_many
 from hybridneat.plugins.kernels.wiring import LINK, NODE, Floats, Wiring, activate_few
 from hybridneat.plugins.registry import register
@@ -133,7 +134,7 @@ class Topology:
 
     def rows(self, rows: Any) -> Topology:
         """Return the topology of the networks that a slice or an index array picks."""
-        if self.is_shared:
+        if self.is_shared or rows is ALL:
             return self
         part = replace(self, wiring=Wiring(*(a[rows] for a in self.wiring)))
         vars(part).update(functions=self.functions, opcodes=self.opcodes)

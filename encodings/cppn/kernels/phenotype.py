@@ -117,6 +117,8 @@ def _emit(genome: Genome, work: _Scratch, nodes: Any, links: Any, weights: Any) 
 
 @kernel
 def _wire(
+    wanted: Any,
+    inputs: int,
     nodes: Records,
     links: Records,
     sizes: Records,
@@ -125,8 +127,6 @@ def _wire(
     outputs: Any,
     placed: Any,
     weights: Any,
-    wanted: Any,
-    inputs: int,
 ) -> None:
     """Fill the arrays of a Wiring, whose nodes get their functions' codes, and the weights."""
     most_nodes, memory = nodes.shape[1], outputs.shape[1] - len(wanted)
@@ -187,7 +187,7 @@ def graph_networks(genomes: Genomes, outputs: Any, bias: float | None = None) ->
     weights, inputs = np.zeros(links.shape, np.float32), given - (bias is not None)
 
     def work(rows: slice) -> None:
-        _wire(*(array[rows] for array in (nodes, links, sizes, *wiring, weights)), outputs, inputs)
+        _wire(outputs, inputs, *[array[rows] for array in (nodes, links, sizes, *wiring, weights)])
 
     in_parts(work, size, 5 * links.shape[1])
     codes = _number_functions(wiring.nodes, wiring.sizes)
