@@ -95,6 +95,9 @@ def _sum_block(
             at = (stage.earlier + neuron) * depth + row
             a, b = _got(values, at, within), _got(values, at + apart, within)
             c, d = _got(values, at + 2 * apart, within), _got(values, at + 3 * apart, within)
+            for later in range(width, 2 * width):  # the next block's sums
+                prefetch(values, (at + later * depth) * WIDTH)
+                prefetch(values, (at + (later + stage.slot - stage.earlier) * depth) * WIDTH)
         for matrix in matrices[stage.first : stage.last]:
             for source in range(matrix.size):
                 at = (matrix.slot + source) * depth + row
@@ -134,10 +137,11 @@ def _sum_stage(
 
 
 @inlined
-def _apply_function(stage: Any, opcode: Any, values: Floats, depth: int) -> None:
+def _apply_function(stage: Any, opcode: Any, values: Floats, depth: int, rows: int) -> None:
     gain = spread(stage.response * opcode.scale)
-    for row in range(stage.slot * depth, (stage.slot + stage.size) * depth):
-        store(values, row, apply(opcode.shape, spread(0) + gain * load(values, row)))
+    for slot in range(stage.slot, stage.slot + stage.size):
+        for row in range(slot * depth, slot * depth + rows):
+            store(values, row, apply(opcode.shape, spread(0) + gain * load(values, row)))
 
 
 @kernel
@@ -160,14 +164,15 @@ def activate_dense(
         store(values, slots * depth + row, spread(bias))
     for first in range(0, count, TILE):
         size = min(TILE, count - first)
+        rows = -(-size // WIDTH)
         for slot in range(inputs):
             for lane in range(size):
                 values[slot, lane] = patterns[slot, first + lane]
         for network in range(len(weights)):
             own = weights[network]
             for stage in stages:
-                _sum_stage(stage, matrices, own, values, depth, -(-size // WIDTH))
+                _sum_stage(stage, matrices, own, values, depth, rows)
                 if stage.function != NOWHERE:
-                    _apply_function(stage, opcodes[stage.function], values, depth)
+                    _apply_function(stage, opcodes[stage.function], values, depth, rows)
             for index in range(outputs):
                 copy_out(values[slots - outputs + index], out[network, index][first : first + size])
