@@ -133,7 +133,7 @@ def late():
     )
     counted = operations(graph_networks(genomes, np.arange(1))) * problem.substrate.link_count / 16
     probe = partial(multiply_adds, np.ones(128, np.float32), int(counted / CHAINS))
-    ours, least = microseconds(partial(encoding.express, genomes), probe)
+    ours, least = microseconds(partial(encoding.express, genomes), probe, rounds=300)
     row = table("Bit Mirroring 0.6", "from generation 50, ms", "from 1400", "% of peak arithmetic")
     row(
         "HyperNEAT",
