@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 import subprocess
@@ -13,6 +14,7 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
+gc.set_threshold(100_000)  # searching the libraries' objects for garbage took a tenth of the time
 
 ROOT = Path(__file__).parents[1]
 

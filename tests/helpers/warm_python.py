@@ -4,6 +4,7 @@ Each line of its input is a JSON list: a folder, the files for the two outputs, 
 It answers with the exit code. hybridneat itself is imported afresh in each fork.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -19,6 +20,8 @@ SECONDS = 300
 for name in LIBRARIES.split():
     importlib.import_module(name)
 cpu_target.target_context.refresh()
+gc.freeze()  # else each fork copies these objects as it searches them for garbage
+gc.set_threshold(100_000)
 
 for line in sys.stdin:
     if child := os.fork():
