@@ -5,13 +5,17 @@ own value of the step before. A neuron that is silent when unlinked is the same 
 0 if it is. These factors differ between networks, so they follow the weights as further genes.
 """
 
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins.kernels.wiring import NODE, Floats
+from hybridneat.plugins.kernels.dense import activate_dense
+from hybridneat.plugins.kernels.tiles import Patterns
+from hybridneat.plugins.kernels.wiring import NODE, Floats, Wiring
 from hybridneat.plugins.networks.layers import Layers
-from hybridneat.plugins.networks.topology import Graph
+from hybridneat.plugins.networks.stages import stage_tables
+from hybridneat.plugins.networks.topology import Graph, Topology
 
 _GENE_RANGE = 3.0  # a time constant's gene spans its range from minus this to this
 
@@ -26,7 +30,7 @@ def _last_layer(layers: Layers) -> int:
     return len(layers.sizes) - 1 if feeds_back else layers.output_layer
 
 
-def layer_nodes(layers: Layers, layer: int, fan_in: Any) -> Any:
+def _neurons(layers: Layers, layer: int, fan_in: Any) -> Any:
     nodes = np.zeros(layers.sizes[layer], NODE)
     names, function = layers.function_names, layers.layer_functions[layer - 1]
     nodes["function"] = len(names) - 2 if layer == layers.output_layer else names.index(function)
@@ -53,7 +57,7 @@ def graph_of(layers: Layers) -> Graph:
     giving[-1], free, links = inputs, inputs + len(nodes[0]), []
     for layer in range(1, last + 1):
         own = np.arange(*layers.starts[layer : layer + 2])
-        nodes.append(layer_nodes(layers, layer, fan_in[own]))
+        nodes.append(_neurons(layers, layer, fan_in[own]))
         summing[own] = giving[own] = free + np.arange(len(own))
         free += len(own)
         if _is_paired(layers, layer):
@@ -91,3 +95,37 @@ def genes_of(layers: Layers, weights: Floats) -> Floats:
         linked[rows, layers.links.target[expressed] - layers.inputs] = True
         rate = rate * linked
     return np.hstack([weights, rate, keep], dtype=np.float32, casting="same_kind")
+
+
+def is_dense(layers: Layers) -> bool:
+    """Whether it is no more than a matrix for each connection."""
+    masked = any(mask is not None for mask in layers.masks)
+    return not (masked or layers.has_memory or layers.silent_unlinked)
+
+
+class DenseTopology(Topology):
+    """That of dense layers. Its wiring, a list of all links, is built only if something asks."""
+
+    layers: Layers
+
+    def __init__(self, layers: Layers) -> None:
+        vars(self).update(layers=layers, inputs=layers.inputs, function_names=layers.function_names)
+
+    @cached_property
+    def wiring(self) -> Wiring:  # type: ignore[override]
+        return Topology.of(graph_of(self.layers), self.function_names).wiring
+
+    @property
+    def outputs(self) -> int:
+        return self.layers.outputs
+
+    @property
+    def is_shared(self) -> bool:
+        return True
+
+    @cached_property
+    def _stages(self) -> tuple[Any, Any, float, int]:
+        return stage_tables(self.layers, partial(_neurons, self.layers))
+
+    def run(self, genes: Floats, patterns: Patterns, out: Floats, rows: slice) -> None:
+        activate_dense(*self._stages, self.opcodes, genes[rows], patterns.values, out[rows])

@@ -1,21 +1,17 @@
-"""Dense layers, and the stages in which their kernel sums them."""
+"""The stages in which the kernel sums dense layers."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
-from hybridneat.plugins.kernels.dense import MATRIX, NOWHERE, STAGE, activate_dense
-from hybridneat.plugins.kernels.tiles import Patterns
-from hybridneat.plugins.kernels.wiring import Floats, Wiring
-from hybridneat.plugins.networks.building import graph_of, layer_nodes
+from hybridneat.plugins.kernels.dense import MATRIX, NOWHERE, STAGE
 from hybridneat.plugins.networks.layers import Layers
-from hybridneat.plugins.networks.topology import Topology
 
 _SOURCES = 128  # of a stage, which may take half as many more from another matrix
 _NEURONS = 192
+type Nodes = Callable[[int, int], Any]  # gives a layer's NODEs, from its number and its fan-in
 type Matrices = list[tuple[int, int, int]]
 
 
@@ -34,10 +30,10 @@ def _by_sources(layers: Layers, layer: int) -> list[Matrices]:
     return groups
 
 
-def _stages(layers: Layers, layer: int) -> Iterator[tuple[dict[str, Any], Matrices]]:
+def _stages(layers: Layers, layer: int, nodes: Nodes) -> Iterator[tuple[dict[str, Any], Matrices]]:
     """Yield some of each STAGE's fields, and its matrices."""
     groups, size = _by_sources(layers, layer), layers.sizes[layer]
-    node = layer_nodes(layers, layer, sum(matrix[1] for group in groups for matrix in group))[0]
+    node = nodes(layer, sum(matrix[1] for group in groups for matrix in group))[0]
     bounds = np.linspace(0, size, 1 - (-size // _NEURONS)).astype(int).tolist()
     # The sums go to and fro, since a block that overlaps another reads its earlier sums again.
     places = layers.starts[layer], layers.starts[layers.output_layer + 1] + 1
@@ -55,11 +51,11 @@ def _stages(layers: Layers, layer: int) -> Iterator[tuple[dict[str, Any], Matric
             yield fields, [(slot, sources, gene + start) for slot, sources, gene in group]
 
 
-def _tables(layers: Layers) -> tuple[Any, Any, float, int]:
+def stage_tables(layers: Layers, nodes: Nodes) -> tuple[Any, Any, float, int]:
     """Return the first arguments of `activate_dense`."""
     used = range(1, layers.output_layer + 1)
     fields, groups = zip(
-        *(stage for layer in used for stage in _stages(layers, layer)), strict=True
+        *(stage for layer in used for stage in _stages(layers, layer, nodes)), strict=True
     )
     stages, matrices = np.zeros(len(fields), STAGE), np.array([*chain(*groups)], MATRIX)
     for name in fields[0]:
@@ -69,37 +65,3 @@ def _tables(layers: Layers) -> tuple[Any, Any, float, int]:
     stages["ahead"] = np.diff(matrices["gene"][stages["first"]], append=layers.link_count)
     spare = stages["stride"][stages["earlier"] != NOWHERE].max(initial=0)
     return stages, matrices, layers.bias or 0.0, int(spare)
-
-
-def is_dense(layers: Layers) -> bool:
-    """Whether it is no more than a matrix for each connection."""
-    masked = any(mask is not None for mask in layers.masks)
-    return not (masked or layers.has_memory or layers.silent_unlinked)
-
-
-class DenseTopology(Topology):
-    """That of dense layers. Its wiring, a list of all links, is built only if something asks."""
-
-    layers: Layers
-
-    def __init__(self, layers: Layers) -> None:
-        vars(self).update(layers=layers, inputs=layers.inputs, function_names=layers.function_names)
-
-    @cached_property
-    def wiring(self) -> Wiring:  # type: ignore[override]
-        return Topology.of(graph_of(self.layers), self.function_names).wiring
-
-    @property
-    def outputs(self) -> int:
-        return self.layers.outputs
-
-    @property
-    def is_shared(self) -> bool:
-        return True
-
-    @cached_property
-    def _tables(self) -> tuple[Any, Any, float, int]:
-        return _tables(self.layers)
-
-    def run(self, genes: Floats, patterns: Patterns, out: Floats, rows: slice) -> None:
-        activate_dense(*self._tables, self.opcodes, genes[rows], patterns.values, out[rows])

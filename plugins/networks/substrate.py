@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridneat.plugins.errors import SettingError
-from hybridneat.plugins.networks.building import genes_of, graph_of
+from hybridneat.plugins.networks.building import DenseTopology, genes_of, graph_of, is_dense
 from hybridneat.plugins.networks.layers import Layers, grid
 from hybridneat.plugins.networks.network import Network, Networks
-from hybridneat.plugins.networks.stages import DenseTopology, is_dense
 from hybridneat.plugins.networks.topology import Topology
 
 
