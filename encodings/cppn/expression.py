@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, pairwise
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 
-from hybridneat.encodings.cppn.kernels.painting import Mapping, paint
+from hybridneat.encodings.cppn.kernels.painting import Mapping, Sweep, paint
 from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
+from hybridneat.encodings.cppn.sweeps import Queries
 from hybridneat.plugins.encoding import Genomes, count
 from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.recycling import Recycler
 from hybridneat.plugins.kernels.threads import in_parts
-from hybridneat.plugins.kernels.tiles import TILE, Patterns
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.networks.layers import Links
 from hybridneat.plugins.networks.network import Networks
@@ -28,20 +27,6 @@ def check_finite(were_finite: bool) -> None:
             "A CPPN gave an output that is NaN or overflows. Use bounded functions, or ones that "
             "are defined for every input."
         )
-
-
-def _tile(sources: Any) -> int:
-    """Return a number of links that covers whole sources, and if it can an even share of them.
-
-    The targets then repeat from tile to tile, and on a grid so do the sources' columns. CPPN nodes
-    that depend on nothing else are computed once.
-    """
-    targets = int(np.count_nonzero(sources == sources[0]))
-    if targets > 16 * TILE:
-        return TILE
-    most = max(1, 2 * TILE // targets)
-    even = (n for n in range(most, most // 3, -1) if len(sources) % (n * targets) == 0)
-    return targets * next(even, most)
 
 
 class Painter:
@@ -59,32 +44,31 @@ class Painter:
         self.differences, self.leo = differences, leo
         self.inputs = substrate.dimensions * (2 + differences) + 1
         self.patterns = substrate.patterns
-        self._kept: dict[int, list[tuple[int, Patterns]]] = {}  # by the CPPNs' number of inputs
+        self._kept: dict[int, list[tuple[int, Queries]]] = {}  # by the CPPNs' number of inputs
         self._recycler = Recycler()
 
     @property
     def outputs(self) -> int:
         return self.patterns * (1 + self.leo)
 
-    def _queries(self, inputs: int, links: Links) -> Iterator[tuple[int, Patterns]]:
+    def _queries(self, inputs: int, pieces: Iterable[Links]) -> Iterator[tuple[int, Queries]]:
         """For each run of links that one output paints: that output, and the CPPNs' inputs."""
-        source, target, pattern = links
-        ends = [self.substrate.positions.astype(np.float32).T[:, end] for end in (source, target)]
-        differences = [ends[1] - ends[0]] if self.differences else []
-        table = np.vstack([*ends, *differences, np.full(len(source), self.bias, np.float32)])
-        for a, b in pairwise([0, *(np.flatnonzero(np.diff(pattern)) + 1), len(pattern)]):
-            yield (
-                pattern[a],
-                Patterns(np.ascontiguousarray(table[:inputs, a:b]), _tile(source[a:b])),
-            )
+        positions, start = self.substrate.positions.astype(np.float32).T, 0
+        for source, target, pattern in pieces:
+            ends = [positions.take(end, axis=1) for end in (source, target)]
+            differences = [ends[1] - ends[0]] if self.differences else []
+            table = np.vstack([*ends, *differences, np.full(len(source), self.bias, np.float32)])
+            for a, b in pairwise([0, *(np.flatnonzero(np.diff(pattern)) + 1), len(pattern)]):
+                own = table[:inputs, a:b]
+                yield pattern[a], Queries(own, 2 * len(positions), source[a:b], start + a)
+            start += len(source)
 
-    def _all_queries(self, inputs: int) -> Iterable[tuple[int, Patterns]]:
+    def _all_queries(self, inputs: int) -> Iterable[tuple[int, Queries]]:
         """Those of a large substrate would take many times the memory of its weights."""
         if self.substrate.link_count > _MOST_KEPT:
-            pieces = self.substrate.links_in_pieces(_PIECE)
-            return chain.from_iterable(self._queries(inputs, piece) for piece in pieces)
+            return self._queries(inputs, self.substrate.links_in_pieces(_PIECE))
         if inputs not in self._kept:
-            self._kept[inputs] = list(self._queries(inputs, self.substrate.links))
+            self._kept[inputs] = list(self._queries(inputs, [self.substrate.links]))
         return self._kept[inputs]
 
     def check(self, genomes: Genomes) -> tuple[int, int]:
@@ -109,20 +93,17 @@ class Painter:
     def weights(self, genomes: Genomes) -> Floats:
         """Return (individuals, links) weights, in a new array."""
         inputs, outputs = self.check(genomes)
-        patterns, links, start = outputs // (1 + self.leo), self.substrate.link_count, 0
+        patterns, links = outputs // (1 + self.leo), self.substrate.link_count
         weights, wired = self._recycler.empty(count(genomes), links), {}
         for pattern, queries in self._all_queries(inputs):
             if (first := pattern % patterns) not in wired:
                 wired[first] = graph_networks(genomes, np.arange(first, outputs, patterns))
-            cppns, columns = wired[first], (start, start + queries.count)
-            work = partial(self._paint, cppns, queries, columns, weights)
-            cost = (cppns.genes.shape[1] + 4) * queries.count / 25
+            cppns = wired[first]
+            work = partial(self._paint, cppns, queries.quickest(cppns), weights)
+            cost = (cppns.genes.shape[1] + 4) * len(queries) / 25
             check_finite(all(in_parts(work, len(weights), cost)))
-            start += queries.count
         return weights
 
-    def _paint(
-        self, cppns: Networks, queries: Patterns, columns: tuple[int, int], out: Floats, rows: slice
-    ) -> bool:
+    def _paint(self, cppns: Networks, sweep: Sweep, out: Floats, rows: slice) -> bool:
         networks = *cppns.topology.rows(rows).wiring, cppns.genes[rows], cppns.topology.opcodes
-        return paint(*networks, *queries.tiled, self.mapping, columns, out[rows])
+        return paint(*networks, *sweep, self.mapping, out[rows])

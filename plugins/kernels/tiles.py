@@ -177,13 +177,20 @@ def _cut(patterns: Floats, tile: int) -> tuple[Floats, Any]:
 class Patterns:
     """Contiguous (inputs, count) `values`, which are cut into tiles once for all who run them."""
 
-    def __init__(self, values: Floats, tile: int = TILE) -> None:
+    def __init__(self, values: Floats) -> None:
         self.values, self.count = values, values.shape[1]
-        self.tile = min(tile, self.count)
 
     @cached_property
     def tiled(self) -> tuple[Floats, Any, int]:
-        return *_cut(self.values, self.tile), self.tile
+        tile = min(TILE, self.count)
+        return *_cut(self.values, tile), tile
+
+
+@inlined
+def take_inputs(values: Floats, tile: Floats) -> None:
+    """Put all of a tile's inputs in a Plan's values. `run_tile` takes only those that vary."""
+    for row in range(tile.size // WIDTH):
+        store(values, row, load(tile, row))
 
 
 @allocating
@@ -191,12 +198,11 @@ def new_plan(nodes: Any, links: Any, tiles: Floats, varies: Any) -> Plan:
     """Return one that has room for any network of a Wiring, with the first tile in its inputs."""
     inputs, depth = len(varies), tiles.shape[2] // WIDTH
     count = inputs + nodes.shape[1]
-    values, slots = zeros((count, depth * WIDTH), np.float32), empty(count, _SLOT)
+    values, slots = empty((count, depth * WIDTH), np.float32), empty(count, _SLOT)
     for index in range(inputs):
         slot = slots[index]
         slot.row, slot.last_use, slot.varies = index * depth, _KEPT, varies[index]
-    for row in range(inputs * depth):
-        store(values, row, load(tiles, row))
+    take_inputs(values, tiles[0])
     return Plan(values, slots, empty(links.shape[1], _TERM), empty(count, np.uint32), inputs, depth)
 
 

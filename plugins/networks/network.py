@@ -11,7 +11,7 @@ from hybridneat.plugins.errors import SettingError
 from hybridneat.plugins.kernels.compiled import bound
 from hybridneat.plugins.kernels.lanes import WIDTH
 from hybridneat.plugins.kernels.threads import in_parts
-from hybridneat.plugins.kernels.tiles import TILE, Patterns
+from hybridneat.plugins.kernels.tiles import Patterns
 from hybridneat.plugins.kernels.wiring import NODE, Floats, step_one, step_rows
 from hybridneat.plugins.networks.layers import MOST_NEURONS, Layers
 from hybridneat.plugins.networks.topology import Graph, Normaliser, Topology
@@ -105,15 +105,12 @@ class Networks(Sequence["Network"]):
             self.topology.normalised(normaliser, self.genes.shape[1]), genes, self.substrate
         )
 
-    def run(self, patterns: Floats, tile: int = TILE) -> Floats:
-        """As `activate`, unchecked, from contiguous (inputs, n) to (networks, outputs, n).
-
-        Patterns are computed `tile` at a time, and what is the same in every tile only once.
-        """
+    def run(self, patterns: Floats) -> Floats:
+        """As `activate`, unchecked, from contiguous (inputs, n) to (networks, outputs, n)."""
         shape = len(self), self.topology.outputs, patterns.shape[1]
         out = np.empty(shape, np.float32)  # numpy asks for huge pages, and numba does not
         links_and_lanes = self.genes.shape[1] * -(-patterns.shape[1] // WIDTH)
-        work = partial(self.topology.run, self.genes, Patterns(patterns, tile), out)
+        work = partial(self.topology.run, self.genes, Patterns(patterns), out)
         in_parts(work, len(self), links_and_lanes * (0.25 if self.substrate else 1.0))
         return out
 

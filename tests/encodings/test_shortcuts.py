@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hybridneat.encodings.cppn import CPPNEncoding, NEATEncoding, expression
+from hybridneat.encodings.cppn import CPPNEncoding, NEATEncoding, expression, sweeps
 from hybridneat.encodings.cppn.kernels.packing import sort_links
+from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
 from hybridneat.encodings.cppn.layout import LINK_GENE
 from hybridneat.plugins import Matings, Networks, SettingError, Substrate, register
 from hybridneat.plugins.networks.building import graph_of
@@ -43,6 +44,53 @@ def test_a_substrate_painted_in_pieces_gets_the_same_weights(monkeypatch):
     monkeypatch.setattr(expression, "_MOST_KEPT", 0)
     monkeypatch.setattr(expression, "_PIECE", 30)
     assert np.array_equal(encoding.express(genomes).weights, whole)
+
+
+def grown(encoding, size, rng):
+    genomes, rows = encoding.create(size, rng), np.arange(size)
+    for _ in range(25):
+        genomes = encoding.vary(genomes, Matings(rows, rows, rows >= 0), rng)
+    return genomes
+
+
+@pytest.mark.parametrize(
+    ("shapes", "options", "settings"),
+    [
+        ([(7, 7), (7, 7)], {}, {}),
+        ([(13, 11), (9, 12)], {"bias": 1.0}, {"leo": True}),
+        ([(5, 4, 3), (3, 4, 6)], {}, {"cppn_differences": True}),
+        ([(8, 8), (8, 8)], {"mask": lambda a, b: (a[0] < 0) == (b[1] < 0)}, {}),
+    ],
+)
+def test_every_sweep_paints_what_one_link_at_a_time_gives(shapes, options, settings, monkeypatch):
+    substrate = Substrate.grids(*shapes, **options)
+    encoding = CPPNEncoding(substrate, add_node_probability=0.6, **settings)
+    genomes, counts = grown(encoding, 6, np.random.default_rng(0)), []
+
+    def in_turn(queries, _):
+        counts.append(len(own := queries._choice[0]))
+        return own[turn % len(own)]
+
+    with monkeypatch.context() as patched:
+        patched.setattr(sweeps, "_as_listed", lambda links: np.arange(len(links))[:, None, None])
+        plain = CPPNEncoding(substrate, **settings)
+        patched.setattr(sweeps, "_WORTH_SORTING", np.inf)
+        wanted = plain.express(genomes).weights
+    monkeypatch.setattr(sweeps.Queries, "quickest", in_turn)
+    for turn in range(1 + 2 * substrate.dimensions):  # noqa: B007
+        assert np.array_equal(encoding.express(genomes).weights, wanted)
+    assert max(counts) == 1 + 2 * substrate.dimensions
+    assert len(np.unique(wanted)) > 100
+
+
+@pytest.mark.parametrize("unread", range(4))
+def test_the_sweep_runs_along_the_axis_that_the_cppns_do_not_read(unread):
+    encoding = CPPNEncoding(Substrate.grids((9, 9), (9, 9)), add_node_probability=1.0)
+    genomes = grown(encoding, 200, np.random.default_rng(0))
+    genomes["links"]["enabled"][genomes["links"]["source"] == unread] = 0
+    [(_, queries)] = encoding.painter._all_queries(5)
+    sweep = queries.quickest(graph_networks(genomes, np.arange(1)))
+    assert np.flatnonzero(sweep.varies).tolist() == [unread]
 
 
 def test_a_fine_retest_needs_little_more_memory_than_its_weights():
@@ -85,7 +133,7 @@ def pole_at_zero(x):
 
 @pytest.mark.parametrize("side", [3, 23, 24])
 def test_only_the_substrates_own_links_can_make_a_cppn_overflow(side):
-    """Lanes that are left over get coordinates of 0, where no neuron stands."""
+    """Lanes that are left over must not get coordinates of 0, where no neuron stands."""
     register.function("pole-at-zero")(pole_at_zero)
     places = np.linspace(0.5, 1, side)[:, None]
     options = {"cppn_output_function": "pole-at-zero", "cppn_bias": 0.0}

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hybridneat.encodings.cppn.kernels.painting import Mapping, overflows, weight_of
+from hybridneat.encodings.cppn.kernels.painting import Mapping, gated, overflows, weight_of
 from hybridneat.encodings.cppn.layout import LINK_GENE, OLD, pair_hash
 from hybridneat.encodings.cppn.space import Tree
 from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
-from hybridneat.plugins.kernels.lanes import WIDTH, any_lane, load, spread, store, where
+from hybridneat.plugins.kernels.lanes import WIDTH, any_lane, load, spread, store
 from hybridneat.plugins.kernels.pipeline import zeros
 from hybridneat.plugins.kernels.wiring import Floats, propagate
 
@@ -77,7 +77,7 @@ def _query(
         work.counts[2] += any_lane(overflows(output))
         weight = weight_of(output, rules.mapping)
         if len(cppn.outputs) > 1:
-            weight = where(load(values, cppn.outputs[1]) > 0, weight, 0)
+            weight = gated(weight, load(values, cppn.outputs[1]))
         store(work.weights, row, weight)
 
 

@@ -1,6 +1,6 @@
 """From CPPNs' outputs to weights, while those are still in the cache."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,18 +10,29 @@ from hybridneat.plugins.kernels.lanes import (
     Lanes,
     any_lane,
     at_most,
-    from_bits,
     load,
     spread,
     store,
+    store_at,
     where,
 )
-from hybridneat.plugins.kernels.pipeline import empty
-from hybridneat.plugins.kernels.tiles import copy_out, new_plan, run_tile, schedule
+from hybridneat.plugins.kernels.pipeline import empty, zeros
+from hybridneat.plugins.kernels.tiles import Plan, new_plan, run_tile, schedule, take_inputs
 from hybridneat.plugins.kernels.wiring import Floats
 
 type Mapping = tuple[float, float, float]
 """The dead zone, what is taken off an output's size outside it, and the factor on the rest."""
+_FUNCTION = 10  # operations, roughly, where a link takes one
+
+
+class Sweep(NamedTuple):
+    """Links in the order in which they are painted. Lanes that are left over repeat a link."""
+
+    tiles: Floats  # (tiles, inputs, lanes): the CPPNs' inputs
+    varies: Any  # by input: whether it changes within a round
+    period: int  # the tiles of a round
+    places: Any  # (tiles, rows, WIDTH): each lane's place among the weights
+    whole: Any  # (tiles, rows): whether the row's places are consecutive
 
 
 @inlined
@@ -32,21 +43,34 @@ def weight_of(output: Lanes, mapping: Mapping) -> Lanes:
 
 
 @inlined
+def gated(weight: Lanes, leo: Lanes) -> Lanes:
+    return where(leo > 0, weight, 0)
+
+
+@inlined
 def overflows(output: Lanes) -> Lanes:
     """NaN does too."""
     return where(abs(output) < 1e30, 0, 1)
 
 
 @inlined
-def _convert(outputs: Floats, mapping: Mapping, count: int, weights: Floats) -> bool:
-    """Turn a tile's outputs into weights. Returns whether the first `count` were finite."""
-    spoilt = spread(0)
-    for row in range(-(-count // WIDTH)):
-        output, left = load(outputs, row), count - row * WIDTH
-        if left < WIDTH:
-            output = where(from_bits(np.uint16((1 << left) - 1)), output, 0)
+def _put_weights(
+    plan: Plan, slots: Any, mapping: Mapping, places: Any, whole: Any, out: Floats, spare: Floats
+) -> bool:
+    """Turn a tile's outputs into weights, and store them. Returns whether they were finite."""
+    spoilt, outputs, gates = spread(0), plan.slots[slots[0]].row, plan.slots[slots[-1]].row
+    for row in range(plan.depth):
+        output = load(plan.values, outputs + row)
         spoilt += overflows(output)
-        store(weights, row, weight_of(output, mapping))
+        weights = weight_of(output, mapping)
+        if len(slots) > 1:
+            weights = gated(weights, load(plan.values, gates + row))
+        if whole[row]:
+            store_at(out, places[row, 0], weights)
+        else:
+            store(spare, 0, weights)
+            for lane in range(WIDTH):
+                out[places[row, lane]] = spare[lane]
     return not any_lane(spoilt)
 
 
@@ -60,27 +84,43 @@ def paint(
     opcodes: Any,
     tiles: Floats,
     varies: Any,
-    tile: int,
+    period: int,
+    places: Any,
+    whole: Any,
     mapping: Mapping,
-    columns: tuple[int, int],
     out: Floats,
 ) -> bool:
-    """Fill a range of `columns` of (CPPNs, links) `out`. Returns whether all outputs were finite.
+    """Fill a Sweep's places in (CPPNs, links) `out`. Returns whether all outputs were finite.
 
     The arguments start as those of `activate_many` do. A CPPN's second output is LEO's.
     """
-    plan, (start, stop), finite = new_plan(nodes, links, tiles, varies), columns, True
-    weights = empty(plan.depth * WIDTH, np.float32)
+    plan, spare, finite = new_plan(nodes, links, tiles, varies), empty(WIDTH, np.float32), True
     for cppn in range(len(out)):
-        own, slots = nodes[cppn][: sizes[cppn]], outputs[cppn]
+        own, slots, weights = nodes[cppn][: sizes[cppn]], outputs[cppn], out[cppn]
         schedule(own, links[cppn], slots, genes[cppn], plan)
-        for number in range(len(tiles)):
-            run_tile(own, opcodes, plan, tiles[number], number == 0)
-            piece = out[cppn][start + number * tile : min(stop, start + (number + 1) * tile)]
-            output = plan.values[plan.slots[slots[0]].row // plan.depth]
-            finite &= _convert(output, mapping, len(piece), weights)
-            for row in range(plan.depth if len(slots) > 1 else 0):
-                expressed = load(plan.values, plan.slots[slots[1]].row + row) > 0
-                store(weights, row, where(expressed, load(weights, row), 0))
-            copy_out(weights, piece)
+        for tile in range(len(tiles)):
+            first = tile % period == 0
+            if first:
+                take_inputs(plan.values, tiles[tile])
+            run_tile(own, opcodes, plan, tiles[tile], first)
+            finite &= _put_weights(plan, slots, mapping, places[tile], whole[tile], weights, spare)
     return finite
+
+
+@kernel
+def operations_by_inputs(nodes: Any, links: Any, sizes: Any, inputs: int, step: int) -> Any:
+    """Sum the work of every `step`th CPPN's nodes, by the set of inputs that each depends on.
+
+    A set has a bit for each input, lowest first.
+    """
+    totals, sets = zeros(1 << inputs, np.float64), empty(inputs + nodes.shape[1], np.uint32)
+    for slot in range(inputs):
+        sets[slot] = 1 << slot
+    for cppn in range(0, len(sizes), step):
+        for index in range(sizes[cppn]):
+            node, own = nodes[cppn, index], 0
+            for link in range(node.first, node.last):
+                own |= sets[links[cppn, link].source]
+            sets[inputs + index] = own
+            totals[own] += _FUNCTION + node.last - node.first
+    return totals
