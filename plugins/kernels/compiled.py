@@ -17,6 +17,7 @@ from numba import njit, typeof
 from numba.core import config, event
 from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
+from numba.core.runtime.nrt import rtsys
 from numba.core.types import unliteral
 
 from hybridneat.plugins.kernels.pipeline import HelperCompiler, KernelCompiler
@@ -53,6 +54,12 @@ class _Cache(FunctionCache):
         folder = function.__module__.removeprefix("hybridneat.").partition(".")[0]
         stamp = self._cache_file._source_stamp
         self._cache_file._source_stamp = stamp, _sources("plugins"), _sources(folder)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba's own first loads all that compiling needs, which takes a fifth of a short run."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError):  # a full disk only costs the next process its compiling
