@@ -70,7 +70,7 @@ class LearningEncoding(CPPNEncoding):
         nodes, links, outputs, _ = (array[0] for array in topology.wiring)
         work, lessons = partial(descend, nodes, links, outputs, topology.opcodes), self._lessons
         each = genes.shape[1] * lessons.steps * lessons.batch / 10
-        return joined(lambda rows: work(genes[rows], lessons), len(genes), each, 3 * WIDTH)
+        return joined(lambda rows: work(genes[rows], lessons), len(genes), each, WIDTH)
 
     def _at_birth(self, genomes: Genomes, drawn: Floats) -> Floats:
         if "learnt" not in genomes:

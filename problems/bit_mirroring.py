@@ -68,7 +68,7 @@ class BitMirroring(Problem):
 
     def _right(self, networks: Networks, bits: Any, wanted: Any) -> Any:
         """Return whether each bit is right: (networks, ..., bits)."""
-        return (networks.activate(np.where(bits, 1.0, -1.0)) > 0) == wanted
+        return (networks.activate(2 * bits.view(np.int8) - 1) > 0) == wanted
 
     def _bits_right(self, networks: Networks, patterns: int, rng: np.random.Generator) -> Any:
         right = self._right(networks, *self._patterns(patterns, rng))

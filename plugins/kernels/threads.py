@@ -46,16 +46,18 @@ def _bounds(rows: int, least: int, threads: int) -> list[int]:
 
 
 def in_parts[Answer](
-    work: Callable[[slice], Answer], rows: int, nanoseconds: float, fewest: int = 1
+    work: Callable[[slice], Answer], rows: int, nanoseconds: float, lanes: int = 1
 ) -> list[Answer]:
     """Return `work` of consecutive slices of the rows: of one, unless it takes long enough.
 
-    `nanoseconds` is a rough guess of the time for one row, and a slice has the `fewest` rows or
-    more. Each thread takes the next slice as it gets free, since cores seldom keep the same pace.
+    `nanoseconds` is a rough guess of the time for one row. Each thread takes the next slice as it
+    gets free, since cores seldom keep the same pace. But work that runs rows in so many `lanes`
+    leaves some idle at the end of every slice, so then there is only one slice for each thread.
     """
-    helpers, worth = _helpers.get(), min(rows // fewest, int(rows * nanoseconds // _WORTH_A_THREAD))
+    helpers, worth = _helpers.get(), min(rows // lanes, int(rows * nanoseconds // _WORTH_A_THREAD))
     if helpers is None or worth < 2 or helpers.process != os.getpid():  # a fork has no threads
         return [work(ALL)]
+    worth = min(worth, helpers.threads) if lanes > 1 else worth
     worth -= worth % min(worth, helpers.threads)  # three slices take two threads as long as four
     bounds = _bounds(rows, rows // worth, helpers.threads)
     parts = len(bounds) - 1
@@ -75,7 +77,7 @@ def in_parts[Answer](
     return [answers[part] for part in range(parts)]
 
 
-def joined(work: Callable[[slice], Any], rows: int, nanoseconds: float, fewest: int = 1) -> Any:
+def joined(work: Callable[[slice], Any], rows: int, nanoseconds: float, lanes: int = 1) -> Any:
     """As `in_parts`, for work that gives an array with a row for each of its rows."""
-    parts = in_parts(work, rows, nanoseconds, fewest)
+    parts = in_parts(work, rows, nanoseconds, lanes)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)

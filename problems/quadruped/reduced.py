@@ -257,7 +257,7 @@ def simulate(networks: Networks, rules: Rules) -> Floats:
     def work(rows: slice) -> Floats:
         return _simulate(Brains.of(networks[rows]), rules, np.zeros((0, ROWS), np.float32))
 
-    return joined(work, len(networks), 50 * rules.steps, 3 * WIDTH)
+    return joined(work, len(networks), 50 * rules.steps, WIDTH)
 
 
 def record(networks: Networks, rules: Rules) -> Any:
