@@ -1,6 +1,7 @@
 """Carrying tasks to other processes: the one loop that hands them out and gathers the answers."""
 
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -41,6 +42,8 @@ class Answer(NamedTuple):
 class Pool(ABC):
     """Somewhere that tasks are done. A task is a function of no arguments. Use it in a `with`."""
 
+    sending = 0.0  # the seconds for which the latest task kept the caller busy
+
     @abstractmethod
     def _has_room(self) -> bool: ...
 
@@ -70,8 +73,9 @@ class Pool(ABC):
                 if (entry := next(queue[-1], None)) is None:  # type: ignore[call-overload]
                     queue.pop()
                 else:
+                    started = time.perf_counter()
                     self._hand_out(entry[0], pack(entry[1]))
-                    flying += 1
+                    self.sending, flying = time.perf_counter() - started, flying + 1
             if done:  # only now, so that no worker waits for the caller
                 yield done.pop()
             elif flying:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,10 @@ from hybridneat.plugins.runtime import scoring
 from hybridneat.plugins.runtime.scoring import Draws, Scored
 from hybridneat.plugins.runtime.workers import Overdue, Workers, WorkerSettings, time_limit
 from hybridneat.plugins.search import Memory
+from hybridneat.runners.runs.sharing import Sharing
 
 _PARTS_PER_WORKER = 6  # trials differ in length, so small parts keep every worker busy
-_GAIN_NEEDED = 0.85
+_BYTES_IN_A_PART = 2**20  # so that it soon shows if sending costs more than it saves
 Call = tuple[Networks, tuple[Any, ...]]
 
 
@@ -67,22 +68,6 @@ def _of_one(function: Callable[..., Any], problem: Problem, networks: Networks, 
     return function(problem, networks[0], *rest)
 
 
-class _Sharing:
-    """Whether one kind of call is done sooner on the workers than here. It starts on them."""
-
-    def __init__(self) -> None:
-        self.pays, self._losses, self._seconds = True, 0, 0.0
-
-    def note_shared(self, seconds: float, busy: float) -> None:
-        """The first loss may be the workers' start. A part has a fixed cost, so a tie loses too."""
-        self._losses = self._losses + 1 if seconds > _GAIN_NEEDED * busy else 0
-        self.pays, self._seconds = self._losses < 2, seconds
-
-    def note_alone(self, seconds: float) -> None:
-        """Networks that get better often take longer, and then the workers get another try."""
-        self.pays = seconds > 2 * self._seconds
-
-
 class Evaluator(ExitStack):
     """Scores networks for one problem instance. Use it in a `with` block.
 
@@ -97,7 +82,10 @@ class Evaluator(ExitStack):
         self.problem, self.settings = problem, settings
         self.spent = self.steps = 0
         self.remembered: Memory = {}
-        self.workers, self._sharing = None, defaultdict[Any, _Sharing](_Sharing)
+        self.workers, self._sharing = (
+            None,
+            defaultdict[Any, Sharing](partial(Sharing, settings.workers)),
+        )
         if settings.workers > 1 or settings.evaluation_seconds:  # only a process can be stopped
             self.workers = self.enter_context(Workers(settings, problem))
         self.callback(problem._release)
@@ -106,19 +94,31 @@ class Evaluator(ExitStack):
         self, function: Callable[..., Any], calls: Sequence[Call], generation: int
     ) -> list[Any]:
         """Return `function(problem, networks, generation, *arguments)` for each call."""
-        limit, kind = self.settings.evaluation_seconds, getattr(function, "args", function)
-        lone = len(calls) == 1 and len(calls[0][0]) == 1
-        if self.workers is None or (not limit and (lone or not self._sharing[kind].pays)):
-            started = time.perf_counter()
-            done = [function(self.problem, networks, generation, *rest) for networks, rest in calls]
-            if not lone:
-                self._sharing[kind].note_alone(time.perf_counter() - started)
-            return done
+        sharing = self._sharing[getattr(function, "args", function)]
+        lone, answers = len(calls) == 1 and len(calls[0][0]) == 1, {}
+        if self.workers and (self.settings.evaluation_seconds or (sharing.pays and not lone)):
+            answers = self._shared(function, calls, generation, sharing)
+        started = time.perf_counter()
+        done = [
+            answers[index] if index in answers else function(self.problem, some, generation, *rest)
+            for index, (some, rest) in enumerate(calls)
+        ]
+        if not (lone or answers):
+            sharing.note_alone(time.perf_counter() - started)
+        return done
+
+    def _shared(
+        self, function: Callable[..., Any], calls: Sequence[Call], generation: int, sharing: Sharing
+    ) -> dict[int, Any]:
+        """Return the workers' answers by the calls' places, for as many as were worth sending."""
+        assert self.workers is not None
+        limit = self.settings.evaluation_seconds
         tasks = (
-            partial(_in_worker, function, _packed(n), (generation, *rest), limit)
-            for n, rest in calls
+            partial(_in_worker, function, _packed(networks), (generation, *rest), limit)
+            for networks, rest in takewhile(lambda _: limit or sharing.pays, calls)
         )
         answers, started = {}, time.perf_counter()
+        sharing.begin(len(calls))
         for index, answer, error in self.workers.each(enumerate(tasks)):
             if isinstance(error, Overdue):
                 raise EvaluationError(
@@ -127,22 +127,24 @@ class Evaluator(ExitStack):
                 )
             if error is not None:
                 raise error
-            answers[index] = answer
-        busy = sum(seconds for _, seconds in answers.values())
-        self._sharing[kind].note_shared(time.perf_counter() - started, busy)
-        return [answers[index][0] for index in range(len(calls))]
+            answers[index], busy = answer
+            sharing.note_part(self.workers.sending, busy)
+        sharing.note_shared(time.perf_counter() - started)
+        return answers
 
-    def _parts(self, size: int) -> int:
-        shared = self.settings.evaluation_seconds or self._sharing[scoring.score].pays
+    def _parts(self, networks: Networks) -> int:
+        size, limit = len(networks), self.settings.evaluation_seconds
+        shared = limit or self._sharing[scoring.score].pays
         if self.workers is None or not (shared and is_splittable(self.problem)):
             return 1
-        if self.settings.evaluation_seconds and scores_singly(self.problem):
+        if limit and scores_singly(self.problem):
             return size
-        return min(size, self.settings.workers * _PARTS_PER_WORKER)
+        by_bytes = networks.genes.nbytes // _BYTES_IN_A_PART
+        return min(size, max(self.settings.workers * _PARTS_PER_WORKER, by_bytes))
 
     def score(self, networks: Networks, generation: int) -> Scored:
         """Score networks on a generation's draws, without counting or remembering them."""
-        parts = self._parts(len(networks))
+        parts = self._parts(networks)
         bounds = np.linspace(0, len(networks), parts + 1).astype(int) if parts > 1 else ()
         calls = [(networks[start:stop], ()) for start, stop in pairwise(bounds)] or [(networks, ())]
         return self._joined(self._each(scoring.score, calls, generation), generation)
