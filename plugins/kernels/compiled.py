@@ -87,6 +87,12 @@ def kernel[Compilable: Callable[..., Any]](function: Compilable, **options: Any)
     return cast(Compilable, dispatcher)
 
 
+def is_compiled(function: Any) -> bool:
+    """Whether a kernel has machine code, here or on disk."""
+    kept = isinstance(function._cache, _Cache)
+    return bool(function.signatures or (kept and function._cache._cache_file._load_index()))
+
+
 def doorway[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
     """As `kernel`, for one that only hands its arrays on, to be filled.
 

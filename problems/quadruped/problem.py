@@ -21,6 +21,7 @@ from hybridneat.plugins import (
     Substrate,
     setting,
 )
+from hybridneat.plugins.runtime.workers import in_background
 from hybridneat.problems.quadruped import bullet, reduced
 from hybridneat.problems.quadruped.gaits import gait_class
 from hybridneat.problems.quadruped.geometry import layers
@@ -101,7 +102,12 @@ class Quadruped(Problem):
 
     @cached_property
     def _engine(self) -> Any:
-        return reduced if self.engine == "reduced" else bullet.World()
+        if self.engine == "pybullet":
+            return bullet.World()
+        if not reduced.is_ready():  # another core then compiles what `analyse` needs for PyBullet
+            still = self.substrate.networks(np.zeros((1, self.substrate.link_count)))
+            in_background(lambda: bullet.World().simulate(still, self.rules._replace(steps=1)))
+        return reduced
 
     def _controllers(self, networks: Networks) -> Networks:
         shape = networks.topology.inputs, networks.topology.outputs

@@ -11,7 +11,7 @@ import numpy as np
 
 from hybridneat.plugins import Networks
 from hybridneat.plugins.kernels.brains import Brains
-from hybridneat.plugins.kernels.compiled import helper, inlined, kernel
+from hybridneat.plugins.kernels.compiled import helper, inlined, is_compiled, kernel
 from hybridneat.plugins.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -249,6 +249,11 @@ def _simulate(brains: Brains, rules: Rules, recording: Floats) -> Floats:
         advance(state, rules, table)
         waiting = _fill(state, brains, waiting)
     return ends
+
+
+def is_ready() -> bool:
+    """Whether it can run without compiling first."""
+    return is_compiled(_simulate)
 
 
 def simulate(networks: Networks, rules: Rules) -> Floats:
