@@ -22,6 +22,7 @@ from hybridneat.encodings.cppn.layout import (
 )
 from hybridneat.plugins.encoding import Genomes, Matings, Rows
 from hybridneat.plugins.errors import SettingError, unknown
+from hybridneat.plugins.kernels.threads import in_relay
 
 
 def activation_code(activation: str, definitions: ActivationFunctionSet) -> int:
@@ -57,11 +58,20 @@ class Operators(NamedTuple):
         With `fathers` from other arrays, it is only the crossover before a separate mutation, so
         the links do not age.
         """
-        nodes, links, sizes = variation.copies(*arrays(genomes), matings.mothers)
-        others = fathers or genomes
-        crosses = (matings.fathers != matings.mothers) | (others["sizes"] is not genomes["sizes"])
-        mates, how = (matings.fathers, crosses, matings.mutable), (self.rules, self.functions)
-        variation.breed(nodes, links, sizes, *arrays(others), *mates, *how, seed, int(not fathers))
+        mothers, others, years = matings.mothers, fathers or genomes, int(not fathers)
+        sizes, state = genomes["sizes"].take(mothers), np.array([seed], np.uint64)
+        nodes, links = variation.room_for_children(sizes)
+        crosses = (matings.fathers != mothers) | (others["sizes"] is not genomes["sizes"])
+        by_child = nodes, links, sizes, matings.fathers, crosses, matings.mutable
+        for_all: Any = *arrays(others), self.rules, self.functions, state, years
+
+        def copy(rows: slice) -> None:
+            variation.copy_aged(*arrays(genomes), mothers[rows], years, nodes[rows], links[rows])
+
+        def breed(rows: slice) -> None:
+            variation.breed(*[array[rows] for array in by_child], *for_all)
+
+        in_relay(copy, breed, len(sizes), 3 * links.shape[1])  # all children draw from one stream
         return {"nodes": nodes, "links": links, "sizes": sizes}
 
     def distances(

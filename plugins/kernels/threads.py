@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,3 +82,26 @@ def joined(work: Callable[[slice], Any], rows: int, nanoseconds: float, lanes: i
     """As `in_parts`, for work that gives an array with a row for each of its rows."""
     parts = in_parts(work, rows, nanoseconds, lanes)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def in_relay(
+    prepare: Callable[[slice], None], finish: Callable[[slice], None], rows: int, nanoseconds: float
+) -> None:
+    """`prepare` slices as `in_parts` does, and meanwhile `finish` them one at a time, in order."""
+    ready, turn, finished = dict[int, slice](), Lock(), 0
+
+    def catch_up() -> None:
+        nonlocal finished
+        while part := ready.pop(finished, None):
+            finish(part)
+            finished = part.stop
+
+    def work(part: slice) -> None:
+        prepare(part)
+        ready[part.start or 0] = part
+        if turn.acquire(blocking=False):  # no thread waits for another, so an error stalls none
+            catch_up()
+            turn.release()
+
+    in_parts(work, rows, nanoseconds)
+    catch_up()

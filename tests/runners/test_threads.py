@@ -99,3 +99,19 @@ def test_sharing_ends_within_a_call_only_if_sending_takes_longer_than_the_work(p
 def test_work_in_lanes_gets_one_even_part_for_each_thread(rows, wanted):
     with threads.using_threads(2):
         assert threads.in_parts(lambda part: len(range(rows)[part]), rows, 1e9, 16) == wanted
+
+
+@given(st.integers(0, 300), st.integers(1, 5))
+def test_a_relay_finishes_each_prepared_row_once_and_in_order(rows, count):
+    prepared, finished = set(), []
+
+    def prepare(part):
+        time.sleep(1e-3 * ((part.start or 0) % 3 == 0))
+        prepared.update(range(rows)[part])
+
+    def finish(part):
+        finished.extend(row for row in range(rows)[part] if row in prepared)
+
+    with threads.using_threads(count):
+        threads.in_relay(prepare, finish, rows, 1e4)
+    assert finished == [*range(rows)]

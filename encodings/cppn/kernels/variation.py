@@ -24,7 +24,6 @@ from hybridneat.plugins.encoding import Rows
 from hybridneat.plugins.kernels.compiled import inlined, kernel
 from hybridneat.plugins.kernels.draws import below, chance, seeded, uniform
 from hybridneat.plugins.kernels.pipeline import empty, zeros
-from hybridneat.plugins.kernels.threads import in_parts
 
 _FIRST, _NEXT = np.uint64(0), np.uint64(1)  # an unsigned index spares numba's check for negatives
 _LINKS_BETWEEN_CHECKS = 16
@@ -51,14 +50,15 @@ def _seek(links: Records, at: Any, innovation: int) -> Any:
 
 
 @inlined
-def _cross_links(child: Genome, father: Genome, state: Any) -> None:
+def _cross_links(child: Genome, father: Genome, years: int, state: Any) -> None:
     """Take half of the matching weights from the father. The structure stays the mother's."""
     theirs, at = father.links[: father.size.links], _FIRST
     for link in child.links[: child.size.links]:
         at = _seek(theirs, at, link.innovation)
         if at < len(theirs) and theirs[at].innovation == link.innovation:
-            taken = theirs[at] if uniform(state) < 0.5 else link
-            link.weight, link.age, at = taken.weight, taken.age, at + _NEXT
+            his = uniform(state) < 0.5
+            taken = theirs[at] if his else link
+            link.weight, link.age, at = taken.weight, min(taken.age + his * years, OLD), at + _NEXT
 
 
 @inlined
@@ -96,37 +96,33 @@ def _mutate_attributes(child: Genome, rules: Rules, functions: Any, state: Any) 
 
 
 @kernel
-def _copy(
+def copy_aged(
     nodes: Records,
     links: Records,
     sizes: Records,
     rows: Rows,
+    years: int,
     new_nodes: Records,
     new_links: Records,
 ) -> None:
+    """Copy some rows, with their links so many generations older."""
     for new, row in enumerate(rows):
         for index in range(sizes[row].nodes):
             new_nodes[new, index] = nodes[row, index]
         for index in range(sizes[row].links):
             new_links[new, index] = links[row, index]
+            new_links[new, index].age = min(links[row, index].age + years, OLD)
 
 
-def copies(
-    nodes: Records, links: Records, sizes: Records, mothers: Rows
-) -> tuple[Records, Records, Records]:
-    """Return the mothers, in rows as long as the largest child can need."""
-    own = sizes.take(mothers)
+def room_for_children(sizes: Records) -> tuple[Records, Records]:
+    """Return empty nodes and links, in rows as long as a child of any such mother can need."""
     most_nodes, most_links, *_ = (
-        own.item() if len(own) == 1 else own.view("i4").reshape(-1, 4).max(axis=0, initial=0)
+        sizes.item() if len(sizes) == 1 else sizes.view("i4").reshape(-1, 4).max(axis=0, initial=0)
     )
-    new_nodes = np.zeros((len(own), most_nodes + MOST_NEW_NODES), NODE_GENE)
-    new_links = np.zeros((len(own), most_links + MOST_NEW_LINKS), LINK_GENE)
-
-    def work(part: slice) -> None:
-        _copy(nodes, links, sizes, mothers[part], new_nodes[part], new_links[part])
-
-    in_parts(work, len(own), 3 * new_links.shape[1])
-    return new_nodes, new_links, own
+    return (
+        np.zeros((len(sizes), most_nodes + MOST_NEW_NODES), NODE_GENE),
+        np.zeros((len(sizes), most_links + MOST_NEW_LINKS), LINK_GENE),
+    )
 
 
 @kernel
@@ -134,31 +130,26 @@ def breed(
     nodes: Records,
     links: Records,
     sizes: Records,
-    father_nodes: Records,
-    father_links: Records,
-    father_sizes: Records,
     fathers: Rows,
     crosses: Any,
     mutable: Any,
+    father_nodes: Records,
+    father_links: Records,
+    father_sizes: Records,
     rules: Rules,
     functions: Any,
-    seed: int,
+    state: Any,
     years: int,
 ) -> None:
-    """Turn `copies` of the mothers into their children, with links `years` generations older.
-
-    All draw from one stream, in their order, so this part of breeding has one thread.
-    """
-    state, seen = seeded(seed), empty(nodes.shape[1], np.bool_)
+    """Turn copies of the mothers, `years` generations older already, into their children."""
+    seen = empty(nodes.shape[1], np.bool_)
     for row, other in enumerate(fathers):
         child = Genome(nodes[row], links[row], sizes[row])
         if crosses[row]:
             father = Genome(father_nodes[other], father_links[other], father_sizes[other])
-            _cross_links(child, father, state)
+            _cross_links(child, father, years, state)
             if rules.nodes_vary:
                 _cross_nodes(child, father, state)
-        for index in range(child.size.links):
-            child.links[index].age = min(child.links[index].age + years, OLD)
         if mutable[row]:
             _mutate_attributes(child, rules, functions, state)
             mutate_structure(child, rules, functions, state, seen)
