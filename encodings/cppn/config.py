@@ -62,7 +62,7 @@ class Operators(NamedTuple):
         sizes, state = genomes["sizes"].take(mothers), np.array([seed], np.uint64)
         nodes, links = variation.room_for_children(sizes)
         crosses = (matings.fathers != mothers) | (others["sizes"] is not genomes["sizes"])
-        by_child = nodes, links, sizes, matings.fathers, crosses, matings.mutable
+        by_child: Any = nodes, links, sizes, matings.fathers, crosses, matings.mutable
         for_all: Any = *arrays(others), self.rules, self.functions, state, years
 
         def copy(rows: slice) -> None:
