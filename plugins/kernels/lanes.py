@@ -7,18 +7,18 @@ numbers mix with lanes, and a comparison gives 1 where it holds and 0 elsewhere.
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.typeconv.castgraph import Conversion
+from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import (
     lower_builtin,
     lower_cast,
     models,
     register_model,
-    type_callable,
 )
 
 WIDTH = 16
@@ -60,21 +60,20 @@ def _lowering(emit: Emit) -> Callable[..., Any]:
     return lambda context, builder, signature, values: emit(builder, *values)
 
 
-def _signature(*operands: Any) -> Any:
-    """Return the signature of an operator, if these are lanes or a mix of lanes and numbers."""
-    numeric = all(isinstance(operand, _LanesType | types.Number) for operand in operands)
-    return _LANES(*[_LANES] * len(operands)) if numeric and _LANES in operands else None
+class _Operator(AbstractTemplate):
+    """Types an operator on lanes, or on a mix of lanes and numbers."""
+
+    metadata: ClassVar[dict[str, str]] = {"target": "cpu"}  # so numba tries it before its own
+
+    def generic(self, operands: Any, named: Any) -> Any:
+        numeric = all(isinstance(operand, _LanesType | types.Number) for operand in operands)
+        return _LANES(*[_LANES] * len(operands)) if numeric and _LANES in operands else None
 
 
-def _binary_operator(functions: list[Any], emit: Emit) -> None:
+def _operator(functions: list[Any], emit: Emit, operands: int = 2) -> None:
     for function in functions:
-        type_callable(function)(lambda context: lambda left, right: _signature(left, right))
-        lower_builtin(function, _LanesType, _LanesType)(_lowering(emit))
-
-
-def _unary_operator(function: Any, emit: Emit) -> None:
-    type_callable(function)(lambda context: lambda value: _signature(value))
-    lower_builtin(function, _LanesType)(_lowering(emit))
+        infer_global(function)(_Operator)
+        lower_builtin(function, *[_LanesType] * operands)(_lowering(emit))
 
 
 def _comparison(symbol: str) -> Emit:
@@ -92,14 +91,14 @@ def _llvm(name: str) -> Emit:
     return emit
 
 
-_binary_operator([operator.add, operator.iadd], lambda ir_, a, b: ir_.fadd(a, b, flags=_FUSED))
-_binary_operator([operator.sub, operator.isub], lambda ir_, a, b: ir_.fsub(a, b, flags=_FUSED))
-_binary_operator([operator.mul, operator.imul], lambda ir_, a, b: ir_.fmul(a, b, flags=_FUSED))
-_binary_operator([operator.truediv], lambda ir_, a, b: ir_.fdiv(a, b))
-_binary_operator([operator.lt], _comparison("<"))
-_binary_operator([operator.gt], _comparison(">"))
-_unary_operator(operator.neg, lambda ir_, a: ir_.fneg(a))
-_unary_operator(abs, _llvm("fabs"))
+_operator([operator.add, operator.iadd], lambda ir_, a, b: ir_.fadd(a, b, flags=_FUSED))
+_operator([operator.sub, operator.isub], lambda ir_, a, b: ir_.fsub(a, b, flags=_FUSED))
+_operator([operator.mul, operator.imul], lambda ir_, a, b: ir_.fmul(a, b, flags=_FUSED))
+_operator([operator.truediv], lambda ir_, a, b: ir_.fdiv(a, b))
+_operator([operator.lt], _comparison("<"))
+_operator([operator.gt], _comparison(">"))
+_operator([operator.neg], lambda ir_, a: ir_.fneg(a), 1)
+_operator([abs], _llvm("fabs"), 1)
 
 
 def _unary(emit: Emit) -> Any:

@@ -12,11 +12,14 @@ from numba import types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.typing.npydecl import parse_dtype, parse_shape
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import intrinsic
 from numba.np.arrayobj import _parse_empty_args, populate_array
 
 _CACHE_LINE = 64  # bytes
+_UNNEEDED = InlineClosureLikes, NopythonRewrites  # kernels have no closures or sums of whole arrays
 
 
 class _KernelCode(JITCodeLibrary):
@@ -47,6 +50,12 @@ class _HelperCode(_KernelCode):
 
 class KernelCompiler(Compiler):
     code: Any = _KernelCode
+
+    def define_pipelines(self) -> Any:
+        [steps] = super().define_pipelines()  # type: ignore[no-untyped-call]
+        steps.passes = [step for step in steps.passes if step[0] not in _UNNEEDED]
+        steps.finalize()
+        return [steps]
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self.code(self.state.targetctx.codegen(), function.__qualname__)
