@@ -21,7 +21,6 @@ from hybridneat.plugins import (
     Substrate,
     setting,
 )
-from hybridneat.plugins.runtime.workers import in_background
 from hybridneat.problems.quadruped import bullet, reduced
 from hybridneat.problems.quadruped.gaits import gait_class
 from hybridneat.problems.quadruped.geometry import layers
@@ -104,9 +103,7 @@ class Quadruped(Problem):
     def _engine(self) -> Any:
         if self.engine == "pybullet":
             return bullet.World()
-        if not reduced.is_ready():  # another core then compiles what `analyse` needs for PyBullet
-            still = self.substrate.networks(np.zeros((1, self.substrate.link_count)))
-            in_background(lambda: bullet.World().simulate(still, self.rules._replace(steps=1)))
+        reduced.compile_ahead(self.rules)
         return reduced
 
     def _controllers(self, networks: Networks) -> Networks:

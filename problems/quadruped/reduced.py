@@ -8,10 +8,11 @@ solve the contacts.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import typeof
 
 from hybridneat.plugins import Networks
 from hybridneat.plugins.kernels.brains import Brains
-from hybridneat.plugins.kernels.compiled import helper, inlined, is_compiled, kernel
+from hybridneat.plugins.kernels.compiled import doorway, helper, inlined, is_compiled, kernel
 from hybridneat.plugins.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -24,6 +25,7 @@ from hybridneat.plugins.kernels.lanes import (
 from hybridneat.plugins.kernels.pipeline import zeros
 from hybridneat.plugins.kernels.threads import joined
 from hybridneat.plugins.kernels.wiring import Floats
+from hybridneat.plugins.runtime.workers import in_background
 from hybridneat.problems.quadruped import contacts, robot, trial
 from hybridneat.problems.quadruped.contacts import Foot, Motion
 from hybridneat.problems.quadruped.legs import limp_leg
@@ -150,7 +152,7 @@ def _turn(state: Floats, spin: Vector, step: float) -> None:
     store(state, trial.ATTITUDE + 3, w / length)
 
 
-@helper
+@doorway
 def advance(state: Floats, rules: Rules, table: Floats) -> None:
     """Move every lane on by one step, with the joints at their commanded speeds."""
     turn, centre = rotation(state, trial.ATTITUDE), _centre(state)
@@ -251,9 +253,11 @@ def _simulate(brains: Brains, rules: Rules, recording: Floats) -> Floats:
     return ends
 
 
-def is_ready() -> bool:
-    """Whether it can run without compiling first."""
-    return is_compiled(_simulate)
+def compile_ahead(rules: Rules) -> None:
+    """After an install, have a second core compile the half that `_simulate` comes to last."""
+    if not is_compiled(_simulate):
+        rows = typeof(np.zeros((1, WIDTH), np.float32))
+        in_background(lambda: advance.compile((rows, typeof(rules), rows)))  # type: ignore[attr-defined]
 
 
 def simulate(networks: Networks, rules: Rules) -> Floats:
