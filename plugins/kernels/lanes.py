@@ -7,7 +7,7 @@ numbers mix with lanes, and a comparison gives 1 where it holds and 0 elsewhere.
 
 import operator
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
@@ -63,7 +63,8 @@ def _lowering(emit: Emit) -> Callable[..., Any]:
 class _Operator(AbstractTemplate):
     """Types an operator on lanes, or on a mix of lanes and numbers."""
 
-    metadata: ClassVar[dict[str, str]] = {"target": "cpu"}  # so numba tries it before its own
+    # numba tries a template for this target before its generic ones, which are slow to fail.
+    metadata = {"target": "cpu"}  # noqa: RUF012
 
     def generic(self, operands: Any, named: Any) -> Any:
         numeric = all(isinstance(operand, _LanesType | types.Number) for operand in operands)
