@@ -72,7 +72,8 @@ class BitMirroring(Problem):
 
     def _bits_right(self, networks: Networks, patterns: int, rng: np.random.Generator) -> Any:
         right = self._right(networks, *self._patterns(patterns, rng))
-        return right.transpose(0, 2, 1).reshape(len(networks), -1).sum(axis=1, dtype=np.uint32)
+        packed = np.packbits(right.transpose(0, 2, 1).reshape(len(networks), -1), axis=1)
+        return np.bitwise_count(packed).sum(axis=1, dtype=np.uint32)
 
     def evaluate_batch(self, networks: Networks, rng: np.random.Generator) -> NDArray[Any]:
         """The score is the number of bits right."""

@@ -93,11 +93,11 @@ class Referee:
     def crown(
         self, best: Champion, holder: Champion | None, standing: Standing
     ) -> tuple[Champion, Standing]:
-        """Return the champion, now that a generation's `best` has challenged the `holder`."""
-        champion = holder or best
+        """Return the champion, now that `best`, the standing's leader, has challenged `holder`."""
+        champion, key = holder or best, standing.leader
         if holder and not standing.noisy:
             champion = best if best.score > holder.score else holder
-        elif holder and self.may_race(best) and (key := _key(best.network)) != standing.raced:
+        elif holder and self.may_race(best) and key != standing.raced:
             wins, trials = False, standing.trials
             if key != _key(holder.network):
                 wins, trials = self.race(best, holder, standing)

@@ -263,11 +263,11 @@ class Evolution:
             metric = referee.metric(network, float(raw), generation, varies)
         facts = metric, float(scores[row]), generation, state.phase, individual(state.genomes, row)
         best = Champion(network, *facts, tuple(objectives.tolist()), tuple(descriptors.tolist()))
+        standing = standing._replace(leader=keys(network.batch)[0], leader_score=float(raw))
         champion = holder or best
         if not rests:
             champion, standing = referee.crown(best, holder, standing)
             standing = referee.judge_target(champion, metric, generation, standing)
-        standing = standing._replace(leader=keys(network.batch)[0], leader_score=float(raw))
         return best, replace(state, champion=champion, standing=standing)
 
     def _fitness(self, evaluations: Evaluations, scores: Numbers, state: State) -> Fitness:
