@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hybridneat.encodings.cppn import ini
 from hybridneat.encodings.cppn.activations import code_of, offer
-from hybridneat.encodings.cppn.kernels import variation
+from hybridneat.encodings.cppn.kernels import comparison, variation
 from hybridneat.encodings.cppn.layout import (
     Compatibility,
     Rules,
@@ -23,6 +23,8 @@ from hybridneat.encodings.cppn.layout import (
 from hybridneat.plugins.encoding import Genomes, Matings, Rows
 from hybridneat.plugins.errors import SettingError, unknown
 from hybridneat.plugins.kernels.threads import in_relay
+
+_NOTHING = np.zeros(0, np.int64)
 
 
 def activation_code(activation: str, definitions: ActivationFunctionSet) -> int:
@@ -75,11 +77,20 @@ class Operators(NamedTuple):
         return {"nodes": nodes, "links": links, "sizes": sizes}
 
     def distances(
-        self, genomes: Genomes, rows: Rows, others: Genomes, other: int, enough: float = np.inf
+        self,
+        genomes: Genomes,
+        rows: Rows,
+        others: Genomes,
+        other: int,
+        enough: float = np.inf,
+        known: Any = _NOTHING,
     ) -> NDArray[np.float64]:
-        """As Encoding.distances, but a distance from `enough` up may be any such value."""
-        return variation.distances(
-            *arrays(genomes), rows, *arrays(others), other, self.compatibility, enough
+        """As Encoding.distances, but a distance from `enough` up may be any such value.
+
+        It is sooner found with a `known` lower bound on each row's unmatched links.
+        """
+        return comparison.distances(
+            *arrays(genomes), rows, *arrays(others), other, self.compatibility, known, enough
         )
 
     def near(

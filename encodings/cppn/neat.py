@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from hybridneat.encodings.cppn.config import GenomeConfig
 from hybridneat.encodings.cppn.graph import GraphGenes, graph_config
+from hybridneat.encodings.cppn.kernels.comparison import differing_bits, sketches
 from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
-from hybridneat.encodings.cppn.kernels.variation import sketches
 from hybridneat.encodings.cppn.layout import OLD, assemble, blank_links, blank_nodes, function_code
 from hybridneat.encodings.cppn.stock import genes_of
 from hybridneat.encodings.direct.genes import DirectRate
 from hybridneat.plugins.encoding import Genomes, Rows
 from hybridneat.plugins.errors import SettingError
+from hybridneat.plugins.kernels.threads import joined
 from hybridneat.plugins.kernels.wiring import Floats
 from hybridneat.plugins.networks.network import Networks
 from hybridneat.plugins.settings import setting
@@ -76,20 +77,22 @@ class NEATEncoding(GraphGenes, DirectRate):
         self, genomes: Genomes, rows: Rows, others: Genomes, other: int, threshold: float
     ) -> NDArray[np.bool_]:
         """A larger population has more species, so large genomes must be told apart quickly."""
-        links, near = genomes["links"], np.ones(len(rows), bool)
-        if links.shape[1] >= _MANY_LINKS and self.unmatched_coefficient:
-            enough = min(threshold / self.unmatched_coefficient, links.shape[1])  # unmatched links
-            words = 4 << int(enough / 64).bit_length()
-            if self._sketched[0]() is not links or self._sketched[1].shape[1] != words:
-                self._sketched = weakref.ref(links), sketches(links, genomes["sizes"], words)
-            one = slice(other, other + 1)
-            theirs = sketches(others["links"][one], others["sizes"][one], words)
-            unmatched = np.bitwise_count(self._sketched[1][rows] ^ theirs).sum(
-                axis=1, dtype=np.int32
-            )
-            near = self.unmatched_coefficient * unmatched < threshold
-        near[near] = super().near(genomes, rows[near], others, other, threshold)
-        return near
+        links, one = genomes["links"], slice(other, other + 1)
+        if links.shape[1] < _MANY_LINKS or not self.unmatched_coefficient:
+            return super().near(genomes, rows, others, other, threshold)
+        enough = float(min(threshold / self.unmatched_coefficient, links.shape[1]))  # in links
+        words = 8 << int(enough / 64).bit_length()  # so many that few links cancel each other
+        if self._sketched[0]() is not links or self._sketched[1].shape[1] != words:
+            self._sketched = weakref.ref(links), sketches(links, genomes["sizes"], words)
+        ours = self._sketched[1]
+        [theirs] = sketches(others["links"][one], others["sizes"][one], words)
+
+        def work(part: slice) -> NDArray[np.bool_]:
+            known = differing_bits(ours, rows[part], theirs, enough)
+            found = self.operators.distances(genomes, rows[part], others, other, threshold, known)
+            return found < threshold
+
+        return joined(work, len(rows), words + links.shape[1] / 10)
 
     def from_weights(self, weights: Floats) -> Genomes:
         """Return genomes for the same networks as these (individuals, links) substrate weights."""

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hybridneat.encodings.cppn import CPPNEncoding, NEATEncoding, expression, sweeps
+from hybridneat.encodings.cppn.evolvable import DiscoveredEncoding, EvolvableEncoding
 from hybridneat.encodings.cppn.kernels.packing import sort_links
 from hybridneat.encodings.cppn.kernels.phenotype import graph_networks
 from hybridneat.encodings.cppn.layout import LINK_GENE
@@ -113,6 +114,29 @@ def test_the_shortcut_for_large_genomes_agrees_with_their_distances(coefficient)
         distances = encoding.distances(genomes, rows, genomes, 7)
         for threshold in np.quantile(distances, [0.1, 0.5, 0.9]):
             near = encoding.near(genomes, rows, genomes, 7, threshold)
+            assert np.array_equal(near, distances < threshold)
+
+
+def test_networks_of_unlike_shapes_are_near_as_the_papers_formula_says():
+    substrate, rng = Substrate.grids((5, 5), (5, 5)), np.random.default_rng(0)
+    source = EvolvableEncoding(substrate, add_node_probability=0.1)
+    genomes, rows = source.discover(grown(source, 40, rng)), np.arange(40)
+    genes = [
+        dict(links[["innovation", "weight"]][:size].tolist())
+        for links, size in zip(genomes["links"], genomes["sizes"]["links"], strict=True)
+    ]
+    encoding = DiscoveredEncoding(substrate, unmatched_coefficient=0.005)
+    assert np.median([*map(len, genes)]) > 500
+    for other, theirs in enumerate(genes[:8]):
+        distances = np.array(
+            [
+                0.005 * len(ours.keys() ^ theirs.keys())
+                + np.mean([abs(ours[n] - theirs[n]) for n in ours.keys() & theirs.keys()] or 0)
+                for ours in genes
+            ]
+        )
+        for threshold in np.unique(distances) + 1e-4:
+            near = encoding.near(genomes, rows, genomes, other, threshold)
             assert np.array_equal(near, distances < threshold)
 
 

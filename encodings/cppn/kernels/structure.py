@@ -2,12 +2,15 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hybridneat.encodings.cppn.kernels.attributes import fresh
 from hybridneat.encodings.cppn.layout import RANDOM_FUNCTION, Records, Rules, pair_hash
 from hybridneat.plugins.kernels.compiled import helper, inlined
 from hybridneat.plugins.kernels.draws import below, chance, uniform
 
 MOST_NEW_NODES, MOST_NEW_LINKS = 1, 3
+FIRST, NEXT = np.uint64(0), np.uint64(1)  # an unsigned index spares numba's check for negatives
 
 
 class Genome(NamedTuple):
@@ -16,6 +19,14 @@ class Genome(NamedTuple):
     nodes: Records
     links: Records
     size: Any  # its SIZES record
+
+
+@inlined
+def seek(links: Records, at: Any, innovation: int) -> Any:
+    """Return the first place from `at` on whose innovation number is not below this one."""
+    while at < len(links) and links[at].innovation < innovation:
+        at += NEXT
+    return at
 
 
 @helper
