@@ -44,13 +44,14 @@ def cores():
     columns = "`threads=2`", "times as fast", "two runs at once, each", "`workers=2` on one thread"
     row = table("wall time, s", "one thread", *columns)
     jobs = {
-        "Bit Mirroring of side 13, HyperNEAT": (BitMirroring(size=13), "hyperneat"),
-        "the same, FT-NEAT": (BitMirroring(size=13), "ft-neat"),
-        "boxes, `neat`": (Boxes(), "neat"),
-        "reduced quadruped, HyperNEAT": (Quadruped(engine="reduced"), "hyperneat"),
+        "Bit Mirroring of side 13, HyperNEAT": (BitMirroring(size=13), "hyperneat", 80),
+        "the same, for 300 generations": (BitMirroring(size=13), "hyperneat", 300),
+        "the same, FT-NEAT": (BitMirroring(size=13), "ft-neat", 80),
+        "boxes, `neat`": (Boxes(), "neat", 80),
+        "reduced quadruped, HyperNEAT": (Quadruped(engine="reduced"), "hyperneat", 80),
     }
-    for name, job in jobs.items():
-        alone = partial(run, *job, generations=80, seed=0, threads=1)
+    for name, (*job, generations) in jobs.items():
+        alone = partial(run, *job, generations=generations, seed=0, threads=1)
         works = partial(alone, threads=2), partial(side_by_side, alone), partial(alone, workers=2)
         one, two, *others = (time / 1e6 for time in microseconds(alone, *works, rounds=5))
         row(name, one, two, one / two, *others)
@@ -111,35 +112,44 @@ def multiply_adds(values, rounds):
     store(values, 0, a + b + c + d + e + f + (g + h if HAS_WIDE_REGISTERS else spread(0)))
 
 
-def operations(cppns):
-    """Count the vector operations of the nodes that depend on y1. Others are mostly reused."""
+def operations(cppns, changing):
+    """Count the vector operations of nodes that depend on these inputs. Others are mostly kept."""
     costs, total = {"sigmoid": 11, "gaussian": 11, "sine": 10, "linear": 2}, 0
     for arrays in (cppn.to_arrays() for cppn in cppns):
-        varying = {1}
+        varying = set(changing)
         for source, target in zip(arrays["source"], arrays["target"], strict=True):
             varying |= {target} if source in varying else set()
         total += np.isin(arrays["target"], [*varying]).sum()
-        total += sum(1 + costs[arrays["function"][slot - 5]] for slot in varying - {1})
+        total += sum(1 + costs[arrays["function"][slot - 5]] for slot in varying - changing)
     return total
 
 
-def late():
-    clock, problem, out = [], BitMirroring(column_regularity=0.6), scratch()
-    settings = {"generations": 1450, "seed": 0, "threads": 1, "out": out}
+def late_generations(problem, seed):
+    """Return the milliseconds of an early generation and of a late one, and the last genomes."""
+    clock, out = [], scratch()
+    settings = {"generations": 1450, "seed": seed, "threads": 1, "out": out}
     run(problem, "hyperneat", callback=lambda _: clock.append(timeit.default_timer()), **settings)
-    genomes, encoding = (
-        RunFolder(out).read_checkpoint().state.genomes,
-        CPPNEncoding(problem.substrate),
-    )
-    counted = operations(graph_networks(genomes, np.arange(1))) * problem.substrate.link_count / 16
-    probe = partial(multiply_adds, np.ones(128, np.float32), int(counted / CHAINS))
-    ours, least = microseconds(partial(encoding.express, genomes), probe, rounds=300)
-    row = table("Bit Mirroring 0.6", "from generation 50, ms", "from 1400", "% of peak arithmetic")
-    row(
-        "HyperNEAT",
-        *(1e3 * np.median(np.diff(clock[n : n + 50])) for n in (50, 1400)),
-        100 * least / ours,
-    )
+    times = [1e3 * np.median(np.diff(clock[n : n + 50])) for n in (50, 1400)]
+    return *times, RunFolder(out).read_checkpoint().state.genomes
+
+
+def late():
+    columns = "from generation 50, ms", "from 1400", "gain from the sweep", "% of peak arithmetic"
+    row = table("HyperNEAT on Bit Mirroring 0.6, seed", *columns)
+    problem = BitMirroring(column_regularity=0.6)
+    for seed in (0, *range(10, 15)):
+        *times, genomes = late_generations(problem, seed)
+        painter = CPPNEncoding(problem.substrate).painter
+        cppns, [(_, queries)] = graph_networks(genomes, np.arange(1)), painter._all_queries(5)
+        counted = operations(cppns, set(np.flatnonzero(queries.quickest(cppns).varies)))
+        rounds = int(counted * problem.substrate.link_count / 16 / CHAINS)
+        ours, listed, least = microseconds(
+            partial(painter.weights, genomes),
+            partial(painter._paint, cppns, queries.listed, painter.weights(genomes), slice(None)),
+            partial(multiply_adds, np.ones(128, np.float32), rounds),
+            rounds=100,
+        )
+        row(seed, *times, listed / ours, 100 * least / ours)
 
 
 def memory():

@@ -1,7 +1,7 @@
 """Painting a substrate: each link's weight is a CPPN's output at the coordinates of its ends."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -44,8 +44,12 @@ class Painter:
         self.differences, self.leo = differences, leo
         self.inputs = substrate.dimensions * (2 + differences) + 1
         self.patterns = substrate.patterns
-        self._kept: dict[int, list[tuple[int, Queries]]] = {}  # by the CPPNs' number of inputs
         self._recycler = Recycler()
+
+    @cached_property
+    def _by_inputs(self) -> dict[int, list[tuple[int, Queries]]]:
+        """The queries that it keeps, by the CPPNs' number of inputs."""
+        return {}
 
     @property
     def outputs(self) -> int:
@@ -67,9 +71,9 @@ class Painter:
         """Those of a large substrate would take many times the memory of its weights."""
         if self.substrate.link_count > _MOST_KEPT:
             return self._queries(inputs, self.substrate.links_in_pieces(_PIECE))
-        if inputs not in self._kept:
-            self._kept[inputs] = list(self._queries(inputs, [self.substrate.links]))
-        return self._kept[inputs]
+        if inputs not in self._by_inputs:
+            self._by_inputs[inputs] = list(self._queries(inputs, [self.substrate.links]))
+        return self._by_inputs[inputs]
 
     def check(self, genomes: Genomes) -> tuple[int, int]:
         """Return the CPPNs' numbers of inputs and outputs, or raise SettingError."""

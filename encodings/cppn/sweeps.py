@@ -18,7 +18,7 @@ from hybridneat.plugins.networks.network import Networks
 
 _WIDEST = 1024  # links in a tile; more gain nothing
 _WORTH_SORTING = 10_000  # genes that have been painted with
-_MOST_SORTED = 2**18  # links; each axis takes up to 32 bytes for one
+_MOST_SORTED = 2**18  # links; each axis takes 24 bytes or more for one
 _SAMPLE = 24  # CPPNs, by which a population is judged
 _STARTING = 3  # rows, which take as long as a node's start on a tile
 _SCATTERING = 20  # operations, to store a row of lanes one by one

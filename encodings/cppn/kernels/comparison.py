@@ -35,7 +35,7 @@ def _match_links(
             toggled += link.enabled != theirs[at].enabled
             matches, at = matches + 1, at + NEXT
         if index % _LINKS_BETWEEN_CHECKS == 0:
-            unmatched = max(known, index + 1 + np.int64(at) - 2 * matches)
+            unmatched = max(known, index + 1 + int(np.int64(at)) - 2 * matches)
             if rule.unmatched * unmatched + per_difference * difference > enough:
                 break
     return matches, difference, toggled
