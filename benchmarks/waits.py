@@ -112,15 +112,16 @@ def multiply_adds(values, rounds):
     store(values, 0, a + b + c + d + e + f + (g + h if HAS_WIDE_REGISTERS else spread(0)))
 
 
-def operations(cppns, changing):
-    """Count the vector operations of nodes that depend on these inputs. Others are mostly kept."""
+def operations(cppns, sweep):
+    """Count the vector operations for a row of links. A node that is kept counts once a round."""
     costs, total = {"sigmoid": 11, "gaussian": 11, "sine": 10, "linear": 2}, 0
     for arrays in (cppn.to_arrays() for cppn in cppns):
-        varying = set(changing)
+        varies = np.append(sweep.varies, np.zeros(len(arrays["function"]), bool))
         for source, target in zip(arrays["source"], arrays["target"], strict=True):
-            varying |= {target} if source in varying else set()
-        total += np.isin(arrays["target"], [*varying]).sum()
-        total += sum(1 + costs[arrays["function"][slot - 5]] for slot in varying - changing)
+            varies[target] |= varies[source]
+        shares = np.where(varies, 1, 1 / sweep.period)
+        total += shares[arrays["target"]].sum()
+        total += shares[arrays["inputs"] :] @ [1 + costs[name] for name in arrays["function"]]
     return total
 
 
@@ -134,18 +135,18 @@ def late_generations(problem, seed):
 
 
 def late():
-    columns = "from generation 50, ms", "from 1400", "gain from the sweep", "% of peak arithmetic"
+    columns = "from generation 50, ms", "from 1400", "gain from the sweep", "painting, % of peak"
     row = table("HyperNEAT on Bit Mirroring 0.6, seed", *columns)
     problem = BitMirroring(column_regularity=0.6)
     for seed in (0, *range(10, 15)):
         *times, genomes = late_generations(problem, seed)
         painter = CPPNEncoding(problem.substrate).painter
         cppns, [(_, queries)] = graph_networks(genomes, np.arange(1)), painter._all_queries(5)
-        counted = operations(cppns, set(np.flatnonzero(queries.quickest(cppns).varies)))
-        rounds = int(counted * problem.substrate.link_count / 16 / CHAINS)
+        sweep, weights = queries.quickest(cppns), painter.weights(genomes)
+        rounds = int(operations(cppns, sweep) * problem.substrate.link_count / 16 / CHAINS)
         ours, listed, least = microseconds(
-            partial(painter.weights, genomes),
-            partial(painter._paint, cppns, queries.listed, painter.weights(genomes), slice(None)),
+            partial(painter._paint, cppns, sweep, weights, slice(None)),
+            partial(painter._paint, cppns, queries.listed, weights, slice(None)),
             partial(multiply_adds, np.ones(128, np.float32), rounds),
             rounds=100,
         )
