@@ -21,7 +21,7 @@ from hybridneat.plugins.search import Memory
 from hybridneat.runners.runs.sharing import Sharing
 
 _PARTS_PER_WORKER = 6  # trials differ in length, so small parts keep every worker busy
-_BYTES_IN_A_PART = 2**20  # so that it soon shows if sending costs more than it saves
+_BYTES_IN_A_PART = 2**20  # at first, so that it soon shows if sending costs more than it saves
 Call = tuple[Networks, tuple[Any, ...]]
 
 
@@ -134,12 +134,12 @@ class Evaluator(ExitStack):
 
     def _parts(self, networks: Networks) -> int:
         size, limit = len(networks), self.settings.evaluation_seconds
-        shared = limit or self._sharing[scoring.score].pays
-        if self.workers is None or not (shared and is_splittable(self.problem)):
+        sharing = self._sharing[scoring.score]
+        if self.workers is None or not ((limit or sharing.pays) and is_splittable(self.problem)):
             return 1
         if limit and scores_singly(self.problem):
             return size
-        by_bytes = networks.genes.nbytes // _BYTES_IN_A_PART
+        by_bytes = 0 if limit or sharing.was_tried else networks.genes.nbytes // _BYTES_IN_A_PART
         return min(size, max(self.settings.workers * _PARTS_PER_WORKER, by_bytes))
 
     def score(self, networks: Networks, generation: int) -> Scored:

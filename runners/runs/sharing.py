@@ -12,6 +12,10 @@ class Sharing:
     def __init__(self, workers: int) -> None:
         self.pays, self._workers, self._losses, self._seconds = True, workers, 0, 0.0
 
+    @property
+    def was_tried(self) -> bool:
+        return self._seconds > 0
+
     def begin(self, parts: int) -> None:
         """Note that a call is being shared, in so many parts."""
         self._parts, self._sending, self._busy = parts, math.inf, list[float]()
