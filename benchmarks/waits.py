@@ -46,7 +46,7 @@ def cores():
     jobs = {
         "Bit Mirroring of side 13, HyperNEAT": (BitMirroring(size=13), "hyperneat", 80),
         "the same, for 300 generations": (BitMirroring(size=13), "hyperneat", 300),
-        "the same, FT-NEAT": (BitMirroring(size=13), "ft-neat", 80),
+        "Bit Mirroring of side 13, FT-NEAT": (BitMirroring(size=13), "ft-neat", 80),
         "boxes, `neat`": (Boxes(), "neat", 80),
         "reduced quadruped, HyperNEAT": (Quadruped(engine="reduced"), "hyperneat", 80),
     }

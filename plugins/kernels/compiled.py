@@ -94,7 +94,7 @@ def is_compiled(function: Any) -> bool:
 
 
 def doorway[Compilable: Callable[..., Any]](function: Compilable) -> Compilable:
-    """As `kernel`, for one that only hands its arrays on, to be filled.
+    """As `kernel`, for one that only works in the arrays that it is given, and creates none itself.
 
     It counts no references to them, which takes longer than a small network does.
     """

@@ -161,14 +161,15 @@ def _differ(piece: Floats, first: Floats) -> bool:
 
 
 @kernel
-def _cut(patterns: Floats, tile: int) -> tuple[Floats, Any]:
+def _cut(patterns: Floats) -> tuple[Floats, Any]:
     """Return the patterns as (tiles, inputs, padded tile), and whether each input varies."""
     inputs, count = patterns.shape
-    tiles = zeros((-(-count // tile), inputs, -(-tile // WIDTH) * WIDTH), np.float32)
+    lanes = -(-min(TILE, count) // WIDTH) * WIDTH
+    tiles = zeros((-(-count // TILE), inputs, lanes), np.float32)
     varies = zeros(inputs, np.bool_)
     for index in range(inputs):
         for number in range(len(tiles)):
-            piece = patterns[index][number * tile : (number + 1) * tile]
+            piece = patterns[index][number * TILE : (number + 1) * TILE]
             copy_out(piece, tiles[number, index][: len(piece)])
             varies[index] = varies[index] or _differ(piece, patterns[index])
     return tiles, varies
@@ -181,9 +182,8 @@ class Patterns:
         self.values, self.count = values, values.shape[1]
 
     @cached_property
-    def tiled(self) -> tuple[Floats, Any, int]:
-        tile = min(TILE, self.count)
-        return *_cut(self.values, tile), tile
+    def tiled(self) -> tuple[Floats, Any]:
+        return _cut(self.values)
 
 
 @inlined
@@ -216,7 +216,6 @@ def activate_many(
     opcodes: Any,
     tiles: Floats,
     varies: Any,
-    tile: int,
     out: Floats,
 ) -> None:
     """As `activate_few`, into `out`, for any number of patterns that are `tiled`."""
@@ -228,5 +227,5 @@ def activate_many(
         for number in range(len(tiles)):
             run_tile(own, opcodes, plan, tiles[number], number == 0)
             for index, slot in enumerate(outputs[graph]):
-                piece = out[network, index][number * tile : (number + 1) * tile]
+                piece = out[network, index][number * TILE : (number + 1) * TILE]
                 copy_out(plan.values[plan.slots[slot].row // plan.depth], piece)

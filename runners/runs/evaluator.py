@@ -82,10 +82,8 @@ class Evaluator(ExitStack):
         self.problem, self.settings = problem, settings
         self.spent = self.steps = 0
         self.remembered: Memory = {}
-        self.workers, self._sharing = (
-            None,
-            defaultdict[Any, Sharing](partial(Sharing, settings.workers)),
-        )
+        self.workers: Workers | None = None
+        self._sharing = defaultdict[Any, Sharing](partial(Sharing, settings.workers))
         if settings.workers > 1 or settings.evaluation_seconds:  # only a process can be stopped
             self.workers = self.enter_context(Workers(settings, problem))
         self.callback(problem._release)
